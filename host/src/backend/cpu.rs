@@ -1,0 +1,116 @@
+//! The CPU executor: blocks spread over rayon's threads, compiled for the vector unit at hand.
+
+use super::phases::{LoopBlock, Memory};
+use lanegrid_kernels::simt::{Atomic, Kernel, Launch, Plain, Quad, Space};
+use rayon::prelude::*;
+use std::alloc::Layout;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Kernel threads in one task: about 10 µs of work at the least, against 1 µs to hand it over.
+const TASK_THREADS: usize = 2048;
+
+/// The widest access is 16 bytes. At this alignment the allocator gets zeroed pages for free.
+fn layout(bytes: usize) -> Option<Layout> {
+    Layout::from_size_align(bytes.max(1), align_of::<Quad<f32>>()).ok()
+}
+
+pub(super) fn allocate(bytes: usize) -> Option<u64> {
+    // SAFETY: the layout is not empty.
+    let start = unsafe { std::alloc::alloc_zeroed(layout(bytes)?) };
+    (!start.is_null()).then(|| start.expose_provenance() as u64)
+}
+
+/// # Safety
+/// `address` came from `allocate(bytes)` and is not used again.
+pub(super) unsafe fn free(address: u64, bytes: usize) {
+    // SAFETY: passed on from the caller.
+    unsafe { std::alloc::dealloc(pointer(address), layout(bytes).expect("it was allocated")) };
+}
+
+#[inline(always)]
+pub(super) fn pointer(address: u64) -> *mut u8 {
+    std::ptr::with_exposed_provenance_mut(address as usize)
+}
+
+/// # Safety
+/// As for [`crate::Device::run`].
+pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {
+    let per_task = TASK_THREADS.div_ceil(launch.threads as usize);
+    let task = |task: usize| {
+        let blocks = task * per_task..launch.blocks.min((task + 1) * per_task);
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            // SAFETY: the features were just detected; the rest is passed on from the caller.
+            return unsafe { run_blocks_avx2(kernel, launch, blocks) };
+        }
+        // SAFETY: passed on from the caller.
+        unsafe { run_blocks(kernel, launch, blocks) }
+    };
+    match launch.blocks.div_ceil(per_task) {
+        1 => task(0),
+        tasks => (0..tasks).into_par_iter().for_each(task),
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma")]
+unsafe fn run_blocks_avx2<K: Kernel>(kernel: &K, launch: Launch, blocks: Range<usize>) {
+    // SAFETY: passed on from the caller.
+    unsafe { run_blocks(kernel, launch, blocks) }
+}
+
+#[inline(always)]
+unsafe fn run_blocks<K: Kernel>(kernel: &K, launch: Launch, blocks: Range<usize>) {
+    // A private copy, which no store of the kernel can alias.
+    let kernel = *kernel;
+    let mut shared = vec![Quad([0_u32; 4]); launch.shared_bytes.div_ceil(16) as usize];
+    let memory = Direct { shared: shared.as_mut_ptr().cast() };
+    for index in blocks {
+        kernel.run(LoopBlock { memory, index: index as u32, threads: launch.threads });
+    }
+}
+
+/// Unchecked access. It exists only inside [`run`], whose caller vouches for every address.
+#[derive(Clone, Copy)]
+struct Direct {
+    shared: *mut u8,
+}
+
+impl Direct {
+    #[inline(always)]
+    fn locate<T>(self, space: Space, address: u64) -> *mut T {
+        match space {
+            Space::Shared => self.shared.wrapping_add(address as usize).cast(),
+            Space::Global | Space::ReadOnly => pointer(address).cast(),
+        }
+    }
+}
+
+impl Memory for Direct {
+    #[inline(always)]
+    fn load<T: Plain>(self, _: u32, space: Space, address: u64) -> T {
+        // SAFETY: see `Direct`.
+        unsafe { self.locate::<T>(space, address).read() }
+    }
+
+    #[inline(always)]
+    fn store<T: Plain>(self, _: u32, space: Space, address: u64, value: T) {
+        // SAFETY: see `Direct`.
+        unsafe { self.locate::<T>(space, address).write(value) }
+    }
+
+    #[inline(always)]
+    fn atomic(self, _: u32, operation: Atomic, address: u64, value: u64) {
+        // SAFETY: see `Direct`. A plain access during the same launch would be a race.
+        let word = unsafe { AtomicU64::from_ptr(self.locate(Space::Global, address)) };
+        match operation {
+            Atomic::Add => word.fetch_add(value, Ordering::Relaxed),
+            Atomic::Min => word.fetch_min(value, Ordering::Relaxed),
+            Atomic::Max => word.fetch_max(value, Ordering::Relaxed),
+        };
+    }
+
+    #[inline(always)]
+    fn barrier(self) {}
+}

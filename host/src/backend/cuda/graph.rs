@@ -1,0 +1,89 @@
+//! CUDA graphs, built node by node. Stream capture would shut other threads out of the stream.
+
+use super::driver::call;
+use super::{Gpu, parameters};
+use crate::Result;
+use cust::sys;
+use lanegrid_kernels::entry::Entry;
+use lanegrid_kernels::simt::Launch;
+use std::ptr::null_mut;
+
+/// A chain of launches under construction.
+pub(crate) struct GraphBuilder<'a> {
+    gpu: &'a Gpu,
+    graph: sys::CUgraph,
+    last: sys::CUgraphNode,
+}
+
+/// A chain of launches, ready to replay. It must be dropped before its [`Gpu`].
+pub(crate) struct Graph {
+    context: sys::CUcontext,
+    executable: sys::CUgraphExec,
+}
+
+// SAFETY: a graph works from any thread, one at a time, and replaying it takes `&mut`.
+unsafe impl Send for Graph {}
+// SAFETY: `&Graph` offers nothing.
+unsafe impl Sync for Graph {}
+
+impl Gpu {
+    pub fn graph_builder(&self) -> Result<GraphBuilder<'_>> {
+        self.bind()?;
+        let mut graph = null_mut();
+        // SAFETY: `graph` outlives the call.
+        unsafe { call!(cuGraphCreate(&mut graph, 0)) }?;
+        Ok(GraphBuilder { gpu: self, graph, last: null_mut() })
+    }
+
+    pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the caller vouches for what the kernels do.
+        unsafe { call!(cuGraphLaunch(graph.executable, self.stream)) }
+    }
+}
+
+impl GraphBuilder<'_> {
+    pub fn append<K: Entry>(&mut self, kernel: &K, launch: Launch) -> Result<()> {
+        let mut parameters = parameters(kernel);
+        let node = sys::CUDA_KERNEL_NODE_PARAMS {
+            func: self.gpu.function::<K>(),
+            gridDimX: launch.blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: launch.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: launch.shared_bytes,
+            kernelParams: parameters.as_mut_ptr(),
+            extra: null_mut(),
+        };
+        let after = self.last;
+        let count = usize::from(!after.is_null());
+        // SAFETY: the entry point takes one `K`, which the driver copies before it returns.
+        unsafe { call!(cuGraphAddKernelNode(&mut self.last, self.graph, &after, count, &node)) }
+    }
+
+    pub fn finish(self) -> Result<Graph> {
+        let mut executable = null_mut();
+        // SAFETY: `self` owns the graph, and `executable` outlives the call.
+        unsafe { call!(cuGraphInstantiateWithFlags(&mut executable, self.graph, 0)) }?;
+        Ok(Graph { context: self.gpu.context, executable })
+    }
+}
+
+impl Drop for GraphBuilder<'_> {
+    fn drop(&mut self) {
+        // SAFETY: `self` owns the graph, and an executable does not depend on it.
+        _ = unsafe { call!(cuGraphDestroy(self.graph)) };
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: the context is alive, and the driver lets a running replay finish.
+        unsafe {
+            _ = call!(cuCtxSetCurrent(self.context));
+            _ = call!(cuGraphExecDestroy(self.executable));
+        }
+    }
+}

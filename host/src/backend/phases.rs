@@ -1,0 +1,129 @@
+//! A [`Block`] on the CPU: each phase is a loop over the threads.
+
+use lanegrid_kernels::simt::{Atomic, Block, Plain, Reader, Space, Thread, WARP};
+
+/// Stands for all threads of a block at once.
+pub(super) const ALL_THREADS: u32 = u32::MAX;
+
+/// How a CPU executor reaches memory.
+pub(super) trait Memory: Copy {
+    fn load<T: Plain>(self, thread: u32, space: Space, address: u64) -> T;
+    fn store<T: Plain>(self, thread: u32, space: Space, address: u64, value: T);
+    fn atomic(self, thread: u32, operation: Atomic, address: u64, value: u64);
+    fn barrier(self);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LoopBlock<M> {
+    pub memory: M,
+    pub index: u32,
+    pub threads: u32,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LoopThread<M> {
+    memory: M,
+    index: u32,
+}
+
+impl<M: Memory> LoopBlock<M> {
+    #[inline(always)]
+    fn thread(self, index: usize) -> LoopThread<M> {
+        LoopThread { memory: self.memory, index: index as u32 }
+    }
+}
+
+impl<M: Memory> Reader for LoopBlock<M> {
+    #[inline(always)]
+    fn load<T: Plain>(self, space: Space, address: u64) -> T {
+        self.memory.load(ALL_THREADS, space, address)
+    }
+}
+
+impl<M: Memory> Reader for LoopThread<M> {
+    #[inline(always)]
+    fn load<T: Plain>(self, space: Space, address: u64) -> T {
+        self.memory.load(self.index, space, address)
+    }
+}
+
+impl<M: Memory> Thread for LoopThread<M> {
+    #[inline(always)]
+    fn index(self) -> u32 {
+        self.index
+    }
+
+    #[inline(always)]
+    fn store<T: Plain>(self, space: Space, address: u64, value: T) {
+        self.memory.store(self.index, space, address, value);
+    }
+
+    #[inline(always)]
+    fn atomic(self, operation: Atomic, address: u64, value: u64) {
+        self.memory.atomic(self.index, operation, address, value);
+    }
+}
+
+// Plain `for` loops, not iterator adaptors: a body that is not inlined into the executor would
+// lose its vector instructions.
+impl<M: Memory> Block for LoopBlock<M> {
+    type Thread = LoopThread<M>;
+    type Local<T: Copy> = Vec<T>;
+
+    #[inline(always)]
+    fn index(self) -> u32 {
+        self.index
+    }
+
+    #[inline(always)]
+    fn threads(self) -> u32 {
+        self.threads
+    }
+
+    #[inline(always)]
+    fn local<T: Copy>(self, body: impl Fn(Self::Thread) -> T) -> Vec<T> {
+        let count = self.threads as usize;
+        let mut values = Vec::with_capacity(count);
+        for (index, value) in values.spare_capacity_mut()[..count].iter_mut().enumerate() {
+            value.write(body(self.thread(index)));
+        }
+        // SAFETY: the loop wrote the first `count` values.
+        unsafe { values.set_len(count) };
+        values
+    }
+
+    #[inline(always)]
+    fn update<T: Copy>(self, local: &mut Vec<T>, body: impl Fn(Self::Thread, &mut T)) {
+        for (index, value) in local.iter_mut().enumerate() {
+            body(self.thread(index), value);
+        }
+    }
+
+    #[inline(always)]
+    fn map<T: Copy, U: Copy>(self, local: &Vec<T>, body: impl Fn(Self::Thread, &T) -> U) -> Vec<U> {
+        self.local(
+            #[inline(always)]
+            |thread| body(thread, &local[thread.index as usize]),
+        )
+    }
+
+    #[inline(always)]
+    fn shuffle<T: Plain>(
+        self,
+        local: &mut Vec<T>,
+        source: impl Fn(u32) -> u32,
+        combine: impl Fn(u32, T, T) -> T,
+    ) {
+        for warp in local.as_chunks_mut::<{ WARP as usize }>().0 {
+            let old = *warp;
+            for (place, value) in (0..).zip(warp) {
+                *value = combine(place, *value, old[(source(place) % WARP) as usize]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sync(self) {
+        self.memory.barrier();
+    }
+}

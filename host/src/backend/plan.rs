@@ -1,0 +1,66 @@
+//! Launches that are recorded once and replayed many times: a CUDA graph on the GPU.
+
+use super::{Backend, cuda, launch_of};
+use crate::{Device, Result};
+use lanegrid_kernels::entry::Entry;
+
+/// A recorded launch.
+trait Step: Send + Sync {
+    unsafe fn run(&self, backend: &Backend) -> Result<()>;
+    fn append_to(&self, graph: &mut cuda::GraphBuilder<'_>) -> Result<()>;
+}
+
+impl<K: Entry> Step for K {
+    unsafe fn run(&self, backend: &Backend) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe { backend.run(self) }
+    }
+
+    fn append_to(&self, graph: &mut cuda::GraphBuilder<'_>) -> Result<()> {
+        launch_of(self)?.map_or(Ok(()), |launch| graph.append(self, launch))
+    }
+}
+
+/// Collects launches without running them.
+#[derive(Default)]
+pub(crate) struct Recorder(Vec<Box<dyn Step>>);
+
+impl Recorder {
+    pub fn push(&mut self, kernel: impl Entry) {
+        self.0.push(Box::new(kernel));
+    }
+
+    pub fn finish(self, device: &Device) -> Result<Plan> {
+        let graph = match device.backend() {
+            Backend::Cuda(gpu) => {
+                let mut graph = gpu.graph_builder()?;
+                self.0.iter().try_for_each(|step| step.append_to(&mut graph))?;
+                Some(graph.finish()?)
+            }
+            _ => None,
+        };
+        Ok(Plan { graph, steps: self.0, device: device.clone() })
+    }
+}
+
+/// A sequence of launches, ready to replay.
+pub(crate) struct Plan {
+    // Declared before `device`, so that it drops while its context is alive.
+    graph: Option<cuda::Graph>,
+    steps: Vec<Box<dyn Step>>,
+    device: Device,
+}
+
+impl Plan {
+    /// # Safety
+    /// As for [`Device::run`], for each launch in turn.
+    pub unsafe fn replay(&mut self) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match (self.device.backend(), &mut self.graph) {
+                (Backend::Cuda(gpu), Some(graph)) => gpu.replay(graph),
+                (backend, _) => self.steps.iter().try_for_each(|step| step.run(backend)),
+            }
+        }
+    }
+}

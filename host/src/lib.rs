@@ -1,0 +1,17 @@
+//! Many masked, variable-coefficient Poisson problems at once, on the GPU or the CPU.
+//!
+//! Each problem of a batch is a *lane*. Start with [`poisson`], which solves them; [`levels`]
+//! has the parts from which to compose a multigrid cycle of your own. Both run on any [`Device`].
+
+mod array;
+mod backend;
+mod buffer;
+mod device;
+mod error;
+pub mod levels;
+pub mod poisson;
+
+pub use array::{DeviceArray, Element, Float, Input, Output};
+pub use device::{Device, DeviceKind};
+pub use error::{Defect, Error, Fault, Result};
+pub use ndarray;

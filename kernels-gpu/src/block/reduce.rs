@@ -1,0 +1,48 @@
+//! Reductions in a fixed order, so that their bits never depend on the run.
+
+use crate::simt::{Block, Plain, Shared, Thread, WARP};
+
+/// The shared memory that [`reduce`] needs for values of type `T`.
+pub const fn reduce_bytes<T>() -> u32 {
+    WARP * size_of::<T>() as u32
+}
+
+/// Combines all threads' values and hands the result to `finish`, in thread 0. One barrier.
+///
+/// The order is a tree within each warp, then warp after warp. Further warps that hold only
+/// neutral values therefore leave the result as it is.
+#[inline(always)]
+pub fn reduce<B: Block, T: Plain>(
+    block: B,
+    scratch: Shared<T>,
+    mut values: B::Local<T>,
+    combine: impl Fn(T, T) -> T,
+    finish: impl Fn(B::Thread, T),
+) {
+    for distance in [16, 8, 4, 2, 1] {
+        block.shuffle(&mut values, |place| place ^ distance, |_, own, other| combine(own, other));
+    }
+    block.update(&mut values, |thread, value| {
+        if thread.index() % WARP == 0 {
+            scratch.set(thread, thread.index() / WARP, *value);
+        }
+    });
+    block.sync();
+    block.update(&mut values, |thread, value| {
+        if thread.index() == 0 {
+            let others = (1..block.threads() / WARP).map(|warp| scratch.get(thread, warp));
+            finish(thread, others.fold(*value, &combine));
+        }
+    });
+}
+
+/// [`reduce`] for `N` sums at once.
+#[inline(always)]
+pub fn sum<B: Block, const N: usize>(
+    block: B,
+    scratch: Shared<[f64; N]>,
+    values: B::Local<[f64; N]>,
+    finish: impl Fn(B::Thread, [f64; N]),
+) {
+    reduce(block, scratch, values, |a, b| core::array::from_fn(|k| a[k] + b[k]), finish);
+}

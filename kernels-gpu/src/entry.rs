@@ -1,0 +1,55 @@
+//! PTX entry points. Each kernel family lists its kernels once, in `entries!`, and the entry
+//! functions, the typed launches and the PTX check all derive from that table.
+
+use crate::simt::Kernel;
+
+/// What the launcher and the PTX check know of an entry point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryPoint {
+    /// Its name in the PTX.
+    pub name: &'static str,
+    /// The `bar.sync` instructions in its PTX. More would mean that the compiler copied one into
+    /// the arms of a branch.
+    pub barriers: usize,
+    /// A cap on each thread's registers, where occupancy or a large block depends on it.
+    pub registers: Option<u32>,
+}
+
+/// A kernel that the PTX holds.
+pub trait Entry: Kernel {
+    /// Its entry point.
+    const POINT: EntryPoint;
+}
+
+/// Every entry point of the crate.
+pub fn all() -> impl Iterator<Item = EntryPoint> {
+    [crate::levels::ENTRIES, crate::multigrid::ENTRIES].into_iter().flatten().copied()
+}
+
+/// Declares a family's entry points, as `name: Kernel, barriers = N[, registers = N];`.
+macro_rules! entries {
+    (@registers) => { None };
+    (@registers $cap:expr) => { Some($cap) };
+    ($($name:ident: $kernel:ty, barriers = $barriers:expr $(, registers = $cap:expr)?;)*) => {
+        pub(crate) const ENTRIES: &[$crate::entry::EntryPoint] =
+            &[$(<$kernel as $crate::entry::Entry>::POINT),*];
+
+        $(
+            impl $crate::entry::Entry for $kernel {
+                const POINT: $crate::entry::EntryPoint = $crate::entry::EntryPoint {
+                    name: stringify!($name),
+                    barriers: $barriers,
+                    registers: $crate::entry::entries!(@registers $($cap)?),
+                };
+            }
+
+            #[cfg(target_arch = "nvptx64")]
+            #[unsafe(no_mangle)]
+            unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
+                // SAFETY: the host's `unsafe` launch vouches for the arguments.
+                $crate::simt::Kernel::run(&kernel, unsafe { $crate::simt::gpu::Gpu::new() });
+            }
+        )*
+    };
+}
+pub(crate) use entries;

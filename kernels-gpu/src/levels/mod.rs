@@ -1,0 +1,3 @@
+//! Level kernels.
+
+crate::entry::entries! {}

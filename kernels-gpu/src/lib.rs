@@ -1,0 +1,22 @@
+//! The kernels of lanegrid. One source compiles to PTX for the GPU and natively for the CPU.
+//!
+//! A kernel is a `#[repr(C)]` struct of its arguments that implements [`simt::Kernel`]. Its body
+//! is a sequence of phases over a [`simt::Block`], and [`entry`] names it for the launcher.
+
+#![no_std]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(abi_ptx, asm_experimental_arch, core_intrinsics, link_llvm_intrinsics, stdarch_nvptx),
+    allow(internal_features)
+)]
+
+// `core` alone has no stable `mul_add` or `sqrt`.
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+pub mod block;
+pub mod entry;
+pub mod levels;
+pub mod multigrid;
+pub mod simt;
+pub mod tuning;

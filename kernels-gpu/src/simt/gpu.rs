@@ -1,0 +1,233 @@
+//! The GPU's own [`Block`]: all intrinsics and inline PTX of the crate.
+//!
+//! Accesses are inline PTX because a pointer read from a struct would otherwise compile to a
+//! generic load, which is slower.
+
+use super::{Atomic, Block, Plain, Quad, Reader, Space, Thread, WARP};
+use core::arch::{asm, global_asm, nvptx};
+use core::mem::MaybeUninit;
+
+global_asm!(".extern .shared .align 16 .b8 lanegrid_shared[];");
+
+unsafe extern "C" {
+    // Unlike `asm!`, the intrinsic is convergent: the optimiser keeps it out of branches.
+    #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
+    fn warp_shuffle_idx(mask: u32, value: u32, source: u32, clamp: u32) -> u32;
+}
+
+/// The running thread, which also stands for its block.
+#[derive(Clone, Copy)]
+pub(crate) struct Gpu(());
+
+impl Gpu {
+    /// # Safety
+    /// The kernel that receives it must stay in bounds and be free of races.
+    #[inline(always)]
+    pub(crate) unsafe fn new() -> Self {
+        Self(())
+    }
+}
+
+#[inline(always)]
+fn thread_idx_x() -> u32 {
+    // SAFETY: reads a special register.
+    unsafe { nvptx::_thread_idx_x() as u32 }
+}
+
+#[inline(always)]
+fn shared_address(offset: u64) -> u32 {
+    let start: u32;
+    // SAFETY: takes the address of the array declared above.
+    unsafe {
+        asm!("mov.u32 {}, lanegrid_shared;", out(reg32) start, options(pure, nomem, nostack))
+    };
+    start.wrapping_add(offset as u32)
+}
+
+/// One `ld` in the given space. Read-only loads are pure, so unused ones vanish.
+macro_rules! load {
+    ($space:expr, $address:expr, $shape:literal, $($class:ident $word:expr),+) => {
+        match $space {
+            Space::ReadOnly => asm!(concat!("ld.global.nc", $shape), $(out($class) $word,)+
+                in(reg64) $address, options(pure, readonly, nostack)),
+            Space::Global => asm!(concat!("ld.global", $shape), $(out($class) $word,)+
+                in(reg64) $address, options(readonly, nostack)),
+            Space::Shared => asm!(concat!("ld.shared", $shape), $(out($class) $word,)+
+                in(reg32) shared_address($address), options(readonly, nostack)),
+        }
+    };
+}
+
+/// One `st` in the given space.
+macro_rules! store {
+    ($space:expr, $address:expr, $shape:literal, $($class:ident $word:expr),+) => {
+        match $space {
+            Space::Shared => asm!(concat!("st.shared", $shape), in(reg32) shared_address($address),
+                $(in($class) $word,)+ options(nostack)),
+            _ => asm!(concat!("st.global", $shape), in(reg64) $address,
+                $(in($class) $word,)+ options(nostack)),
+        }
+    };
+}
+
+impl Reader for Gpu {
+    /// Moves `T` in pieces as wide as its alignment.
+    #[inline(always)]
+    fn load<T: Plain>(self, space: Space, address: u64) -> T {
+        let mut value = MaybeUninit::<T>::uninit();
+        for piece in 0..size_of::<T>() / align_of::<T>() {
+            let offset = piece * align_of::<T>();
+            let from = address + offset as u64;
+            // SAFETY: the launch vouches for `address`, and the piece lies inside `value`.
+            unsafe {
+                let to = value.as_mut_ptr().byte_add(offset);
+                let (word, double) = (to.cast::<u32>(), to.cast::<u64>());
+                match align_of::<T>() {
+                    16 if size_of::<T>() == size_of::<Quad<f64>>() => load!(
+                        space,
+                        from,
+                        ".v2.b64 {{{}, {}}}, [{}];",
+                        reg64 * double,
+                        reg64 * double.add(1)
+                    ),
+                    16 => load!(
+                        space,
+                        from,
+                        ".v4.b32 {{{}, {}, {}, {}}}, [{}];",
+                        reg32 * word,
+                        reg32 * word.add(1),
+                        reg32 * word.add(2),
+                        reg32 * word.add(3)
+                    ),
+                    8 => load!(space, from, ".b64 {}, [{}];", reg64 * double),
+                    4 => load!(space, from, ".b32 {}, [{}];", reg32 * word),
+                    _ => {
+                        let byte: u32;
+                        load!(space, from, ".u8 {}, [{}];", reg32 byte);
+                        *to.cast::<u8>() = byte as u8;
+                    }
+                }
+            }
+        }
+        // SAFETY: the pieces cover `T`, and any bits are a valid `Plain`.
+        unsafe { value.assume_init() }
+    }
+}
+
+impl Thread for Gpu {
+    #[inline(always)]
+    fn index(self) -> u32 {
+        thread_idx_x()
+    }
+
+    #[inline(always)]
+    fn store<T: Plain>(self, space: Space, address: u64, value: T) {
+        for piece in 0..size_of::<T>() / align_of::<T>() {
+            let offset = piece * align_of::<T>();
+            let to = address + offset as u64;
+            // SAFETY: the launch vouches for `address`, and a `Plain` value has no padding.
+            unsafe {
+                let from = (&raw const value).byte_add(offset);
+                let (word, double) = (from.cast::<u32>(), from.cast::<u64>());
+                match align_of::<T>() {
+                    16 if size_of::<T>() == size_of::<Quad<f64>>() => store!(
+                        space,
+                        to,
+                        ".v2.b64 [{}], {{{}, {}}};",
+                        reg64 * double,
+                        reg64 * double.add(1)
+                    ),
+                    16 => store!(
+                        space,
+                        to,
+                        ".v4.b32 [{}], {{{}, {}, {}, {}}};",
+                        reg32 * word,
+                        reg32 * word.add(1),
+                        reg32 * word.add(2),
+                        reg32 * word.add(3)
+                    ),
+                    8 => store!(space, to, ".b64 [{}], {};", reg64 * double),
+                    4 => store!(space, to, ".b32 [{}], {};", reg32 * word),
+                    _ => store!(space, to, ".u8 [{}], {};", reg32 u32::from(*from.cast::<u8>())),
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn atomic(self, operation: Atomic, address: u64, value: u64) {
+        macro_rules! reduce {
+            ($name:literal) => {
+                asm!(concat!("red.global.", $name, ".u64 [{}], {};"),
+                    in(reg64) address, in(reg64) value, options(nostack))
+            };
+        }
+        // SAFETY: the launch vouches for `address`.
+        unsafe {
+            match operation {
+                Atomic::Add => reduce!("add"),
+                Atomic::Min => reduce!("min"),
+                Atomic::Max => reduce!("max"),
+            }
+        }
+    }
+}
+
+impl Block for Gpu {
+    type Thread = Self;
+    type Local<T: Copy> = T;
+
+    #[inline(always)]
+    fn index(self) -> u32 {
+        // SAFETY: reads a special register.
+        unsafe { nvptx::_block_idx_x() as u32 }
+    }
+
+    #[inline(always)]
+    fn threads(self) -> u32 {
+        // SAFETY: reads a special register.
+        unsafe { nvptx::_block_dim_x() as u32 }
+    }
+
+    #[inline(always)]
+    fn local<T: Copy>(self, body: impl Fn(Self) -> T) -> T {
+        body(self)
+    }
+
+    #[inline(always)]
+    fn update<T: Copy>(self, local: &mut T, body: impl Fn(Self, &mut T)) {
+        body(self, local);
+    }
+
+    #[inline(always)]
+    fn map<T: Copy, U: Copy>(self, local: &T, body: impl Fn(Self, &T) -> U) -> U {
+        body(self, local)
+    }
+
+    #[inline(always)]
+    fn shuffle<T: Plain>(
+        self,
+        local: &mut T,
+        source: impl Fn(u32) -> u32,
+        combine: impl Fn(u32, T, T) -> T,
+    ) {
+        const { assert!(align_of::<T>() >= 4, "shuffles move whole words") };
+        let place = thread_idx_x() % WARP;
+        let mut other = *local;
+        for index in 0..size_of::<T>() / 4 {
+            // SAFETY: the word lies inside `other`, for which any bits are valid. Blocks are
+            // whole warps and this call is outside any thread's branch, so all 32 take part.
+            unsafe {
+                let word = (&raw mut other).cast::<u32>().add(index);
+                *word = warp_shuffle_idx(u32::MAX, *word, source(place) % WARP, WARP - 1);
+            }
+        }
+        *local = combine(place, *local, other);
+    }
+
+    #[inline(always)]
+    fn sync(self) {
+        // SAFETY: all threads of the block reach it, since phases cannot nest.
+        unsafe { nvptx::_syncthreads() };
+    }
+}

@@ -1,0 +1,177 @@
+//! Typed pointers into device memory. What an address means is up to the executor.
+
+use super::{Reader, Thread};
+use core::marker::PhantomData;
+
+/// Data that may be copied as bytes between host and device.
+///
+/// # Safety
+/// The type has no padding, every bit pattern is a valid value, and its layout is the same on
+/// both targets. Its alignment is 1, 4, 8 or 16.
+pub unsafe trait Plain: Copy + Send + Sync + 'static {}
+
+/// Implements [`Plain`] for `#[repr(C)]` structs whose fields are all `Plain`, and asserts that
+/// each has the given size. State the sum of the fields' sizes: that rules out padding.
+#[macro_export]
+macro_rules! plain {
+    ($($type:ty = $bytes:expr),+ $(,)?) => {$(
+        const _: () = assert!(size_of::<$type>() == $bytes);
+        // SAFETY: the fields are `Plain` and, by the size above, fill the type.
+        unsafe impl $crate::simt::Plain for $type {}
+    )+};
+}
+
+plain!(u8 = 1, u32 = 4, i32 = 4, f32 = 4, u64 = 8, i64 = 8, f64 = 8);
+plain!(Pair<f32> = 8, Quad<u32> = 16, Quad<f32> = 16, Quad<f64> = 32);
+// SAFETY: an array adds no padding to its elements.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+/// Two values that move in one access.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, align(8))]
+pub struct Pair<T>(pub [T; 2]);
+
+/// Four values that move in 16-byte accesses.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(C, align(16))]
+pub struct Quad<T>(pub [T; 4]);
+
+/// Where an address points.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Device memory.
+    Global,
+    /// Device memory that nothing writes during the launch.
+    ReadOnly,
+    /// The block's shared memory.
+    Shared,
+}
+
+/// An indivisible update. All are exact and commute, so the order of threads cannot show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Atomic {
+    /// Wrapping addition.
+    Add,
+    /// Unsigned minimum.
+    Min,
+    /// Unsigned maximum.
+    Max,
+}
+
+/// An integer that can index device memory.
+pub trait Index: Copy {
+    /// The index in 64 bits.
+    fn wide(self) -> u64;
+}
+
+impl Index for u32 {
+    #[inline(always)]
+    fn wide(self) -> u64 {
+        self.into()
+    }
+}
+
+impl Index for usize {
+    #[inline(always)]
+    fn wide(self) -> u64 {
+        self as u64
+    }
+}
+
+macro_rules! pointer {
+    ($(#[$doc:meta])* $name:ident, $space:expr) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        #[repr(transparent)]
+        pub struct $name<T>(u64, PhantomData<T>);
+
+        // SAFETY: a `u64`. Holding a pointer gives no right to use it.
+        unsafe impl<T: Plain> Plain for $name<T> {}
+
+        impl<T: Plain> $name<T> {
+            /// The pointer with this address.
+            #[inline(always)]
+            pub const fn at(address: u64) -> Self {
+                Self(address, PhantomData)
+            }
+
+            /// The pointer `count` elements further on.
+            #[inline(always)]
+            pub fn skip(self, count: impl Index) -> Self {
+                Self::at(self.0.wrapping_add(count.wide().wrapping_mul(size_of::<T>() as u64)))
+            }
+
+            /// The same address as a pointer to `U`, for which it must be aligned when used.
+            #[inline(always)]
+            pub const fn cast<U: Plain>(self) -> $name<U> {
+                $name::at(self.0)
+            }
+
+            /// Reads one element.
+            #[inline(always)]
+            pub fn get(self, reader: impl Reader, index: impl Index) -> T {
+                reader.load($space, self.skip(index).0)
+            }
+        }
+    };
+}
+
+pointer!(
+    /// Device memory that nothing writes during the launch, read through the read-only cache.
+    Const,
+    Space::ReadOnly
+);
+pointer!(
+    /// Device memory that the launch may write.
+    Mut,
+    Space::Global
+);
+pointer!(
+    /// The block's shared memory. Its addresses start at 0.
+    Shared,
+    Space::Shared
+);
+
+impl<T: Plain> Const<T> {
+    /// Stands for an array that is absent.
+    pub const NULL: Self = Self::at(0);
+
+    /// Whether the array is absent.
+    #[inline(always)]
+    pub fn is_null(self) -> bool {
+        self.0 == 0
+    }
+}
+
+impl<T: Plain> Mut<T> {
+    /// Writes one element.
+    #[inline(always)]
+    pub fn set(self, thread: impl Thread, index: impl Index, value: T) {
+        thread.store(Space::Global, self.skip(index).0, value);
+    }
+
+    /// The same memory, for a launch that only reads it.
+    #[inline(always)]
+    pub const fn read_only(self) -> Const<T> {
+        Const::at(self.0)
+    }
+}
+
+impl Mut<u64> {
+    /// Updates one element indivisibly.
+    #[inline(always)]
+    pub fn atomic(self, thread: impl Thread, index: impl Index, operation: Atomic, value: u64) {
+        thread.atomic(operation, self.skip(index).0, value);
+    }
+}
+
+impl<T: Plain> Shared<T> {
+    /// The start of the block's shared memory.
+    pub const START: Self = Self::at(0);
+
+    /// Writes one element.
+    #[inline(always)]
+    pub fn set(self, thread: impl Thread, index: impl Index, value: T) {
+        thread.store(Space::Shared, self.skip(index).0, value);
+    }
+}

@@ -1,0 +1,123 @@
+//! The machine that kernels are written for: blocks of threads, their memory and their barriers.
+//!
+//! Kernel bodies are safe code with unchecked indices. That is sound because every access needs a
+//! [`Block`] or a [`Thread`], which only an executor hands out, inside an `unsafe` launch whose
+//! caller vouches for the indices.
+
+#[cfg(target_arch = "nvptx64")]
+pub(crate) mod gpu;
+mod math;
+mod memory;
+
+pub use math::{Real, fma};
+pub use memory::{Atomic, Const, Index, Mut, Pair, Plain, Quad, Shared, Space};
+
+/// Threads that can exchange registers without shared memory.
+pub const WARP: u32 = 32;
+
+/// The size of a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Launch {
+    /// Blocks, along one axis: the other axes of a CUDA grid stop at 65535.
+    pub blocks: usize,
+    /// Threads in each block: a multiple of [`WARP`], at most 1024.
+    pub threads: u32,
+    /// Shared memory for each block.
+    pub shared_bytes: u32,
+}
+
+impl Launch {
+    /// The launch of a kernel whose body is [`Block::items`].
+    pub fn items(count: usize) -> Self {
+        let threads = crate::tuning::MAP_THREADS;
+        Self { blocks: count.div_ceil(threads as usize), threads, shared_bytes: 0 }
+    }
+}
+
+/// A kernel and its arguments. Implementors are `#[repr(C)]`, so both targets lay them out alike.
+pub trait Kernel: Copy + Send + Sync + 'static {
+    /// The launch that these arguments need.
+    fn launch(&self) -> Launch;
+
+    /// The work of one block. Mark it `#[inline(always)]`, so that the CPU executor can compile
+    /// it for the vector instructions that it finds.
+    fn run(&self, block: impl Block);
+}
+
+/// The right to read memory: a [`Thread`] alone, or all threads of a [`Block`] alike.
+pub trait Reader: Copy {
+    /// Reads the `T` at `address`. Kernels call the typed `get` of a pointer instead.
+    fn load<T: Plain>(self, space: Space, address: u64) -> T;
+}
+
+/// One thread of a block, during one phase.
+pub trait Thread: Reader {
+    /// The thread's place in its block.
+    fn index(self) -> u32;
+
+    /// Writes a `T` at `address`. Kernels call the typed `set` of a pointer instead.
+    fn store<T: Plain>(self, space: Space, address: u64, value: T);
+
+    /// Updates the global `u64` at `address` indivisibly.
+    fn atomic(self, operation: Atomic, address: u64, value: u64);
+}
+
+/// A block of threads, programmed as phases.
+///
+/// Code outside the closures runs alike in all threads, so a barrier cannot diverge. On the GPU a
+/// closure is the thread's own body; on the CPU it is the body of a loop over the threads.
+pub trait Block: Reader {
+    /// A thread of this block.
+    type Thread: Thread;
+    /// One `T` for each thread, which outlives a phase: registers on the GPU.
+    type Local<T: Copy>;
+
+    /// The block's place in the launch.
+    fn index(self) -> u32;
+
+    /// The number of threads.
+    fn threads(self) -> u32;
+
+    /// Runs `body` in every thread, and keeps what each returns.
+    fn local<T: Copy>(self, body: impl Fn(Self::Thread) -> T) -> Self::Local<T>;
+
+    /// Runs `body` in every thread, on that thread's value.
+    fn update<T: Copy>(self, local: &mut Self::Local<T>, body: impl Fn(Self::Thread, &mut T));
+
+    /// Runs `body` in every thread, on that thread's value, and keeps what each returns.
+    fn map<T: Copy, U: Copy>(
+        self,
+        local: &Self::Local<T>,
+        body: impl Fn(Self::Thread, &T) -> U,
+    ) -> Self::Local<U>;
+
+    /// Within each warp, replaces the value of the thread at place `k` by
+    /// `combine(k, own, other)`, where `other` is the old value at place `source(k) % WARP`.
+    fn shuffle<T: Plain>(
+        self,
+        local: &mut Self::Local<T>,
+        source: impl Fn(u32) -> u32,
+        combine: impl Fn(u32, T, T) -> T,
+    );
+
+    /// Waits for all threads. What any of them wrote before is visible to all of them after.
+    fn sync(self);
+
+    /// Runs `body` in every thread.
+    #[inline(always)]
+    fn each(self, body: impl Fn(Self::Thread)) {
+        self.local(body);
+    }
+
+    /// Runs `body` once for each item of `0..count`, one to a thread of [`Launch::items`].
+    #[inline(always)]
+    fn items(self, count: usize, body: impl Fn(Self::Thread, usize)) {
+        let first = self.index() as usize * self.threads() as usize;
+        self.each(|thread| {
+            let item = first + thread.index() as usize;
+            if item < count {
+                body(thread, item);
+            }
+        });
+    }
+}

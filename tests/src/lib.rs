@@ -1,0 +1,49 @@
+//! What the tests share: executors, generators and reference operators. Nothing here calls the
+//! kernel crate.
+
+use lanegrid::Device;
+use proptest::test_runner::{Config, RngSeed};
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// Every executor of this build. With the `cuda` feature a missing GPU fails the test.
+pub fn devices() -> &'static [Device] {
+    static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        let mut devices = vec![Device::checked(), Device::cpu()];
+        if cfg!(feature = "cuda") {
+            devices.push(Device::gpu(0).expect("the cuda feature tests the GPU"));
+        } else {
+            skip("the GPU executor, since the cuda feature is off");
+        }
+        devices
+    });
+    &DEVICES
+}
+
+/// The executors that are fast enough for large inputs.
+pub fn fast_devices() -> &'static [Device] {
+    &devices()[1..]
+}
+
+/// Says that something is not tested, past the harness's capture of output.
+pub fn skip(what: &str) {
+    _ = writeln!(std::io::stderr(), "SKIPPED: {what}");
+}
+
+/// A file of the real data sets, under `LANEGRID_DATA` or `../shared/data` beside the checkout.
+/// Where that folder is absent, says that the test is skipped.
+pub fn data_file(name: &str) -> Option<PathBuf> {
+    let beside = || concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/data").into();
+    let folder = PathBuf::from(std::env::var_os("LANEGRID_DATA").unwrap_or_else(beside));
+    if !folder.is_dir() {
+        skip(&format!("a test on {name}, since {} is absent", folder.display()));
+        return None;
+    }
+    Some(folder.join(name))
+}
+
+/// A seeded run of `cases` cases. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` override both.
+pub fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}
