@@ -10,6 +10,7 @@ mod device;
 mod error;
 pub mod levels;
 pub mod poisson;
+mod scan;
 
 pub use array::{DeviceArray, Element, Float, Input, Output};
 pub use device::{Device, DeviceKind};

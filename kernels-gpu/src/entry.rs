@@ -27,28 +27,55 @@ pub fn all() -> impl Iterator<Item = EntryPoint> {
 }
 
 /// Declares a family's entry points, as `name: Kernel, barriers = N[, registers = N];`.
+///
+/// Kernels that are generic over [`Real`](crate::simt::Real) come last, as
+/// `[name_f32, name_f64]: Kernel, barriers = N;`.
 macro_rules! entries {
     (@registers) => { None };
     (@registers $cap:expr) => { Some($cap) };
-    ($($name:ident: $kernel:ty, barriers = $barriers:expr $(, registers = $cap:expr)?;)*) => {
-        pub(crate) const ENTRIES: &[$crate::entry::EntryPoint] =
-            &[$(<$kernel as $crate::entry::Entry>::POINT),*];
+    (@point $name:ident, $barriers:expr $(, $cap:expr)?) => {
+        $crate::entry::EntryPoint {
+            name: stringify!($name),
+            barriers: $barriers,
+            registers: $crate::entry::entries!(@registers $($cap)?),
+        }
+    };
+    (@function $name:ident: $kernel:ty) => {
+        #[cfg(target_arch = "nvptx64")]
+        #[unsafe(no_mangle)]
+        unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
+            // SAFETY: the host's `unsafe` launch vouches for the arguments.
+            $crate::simt::Kernel::run(&kernel, unsafe { $crate::simt::gpu::Gpu::new() });
+        }
+    };
+    (
+        $($name:ident: $kernel:ty, barriers = $barriers:expr $(, registers = $cap:expr)?;)*
+        $([$single:ident, $double:ident]: $generic:ident, barriers = $generic_barriers:expr;)*
+    ) => {
+        pub(crate) const ENTRIES: &[$crate::entry::EntryPoint] = &[
+            $(<$kernel as $crate::entry::Entry>::POINT,)*
+            $(<$generic<f32> as $crate::entry::Entry>::POINT,)*
+            $(<$generic<f64> as $crate::entry::Entry>::POINT,)*
+        ];
 
         $(
             impl $crate::entry::Entry for $kernel {
-                const POINT: $crate::entry::EntryPoint = $crate::entry::EntryPoint {
-                    name: stringify!($name),
-                    barriers: $barriers,
-                    registers: $crate::entry::entries!(@registers $($cap)?),
+                const POINT: $crate::entry::EntryPoint =
+                    $crate::entry::entries!(@point $name, $barriers $(, $cap)?);
+            }
+            $crate::entry::entries!(@function $name: $kernel);
+        )*
+
+        $(
+            impl<T: $crate::simt::Real> $crate::entry::Entry for $generic<T> {
+                const POINT: $crate::entry::EntryPoint = if size_of::<T>() == size_of::<f32>() {
+                    $crate::entry::entries!(@point $single, $generic_barriers)
+                } else {
+                    $crate::entry::entries!(@point $double, $generic_barriers)
                 };
             }
-
-            #[cfg(target_arch = "nvptx64")]
-            #[unsafe(no_mangle)]
-            unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
-                // SAFETY: the host's `unsafe` launch vouches for the arguments.
-                $crate::simt::Kernel::run(&kernel, unsafe { $crate::simt::gpu::Gpu::new() });
-            }
+            $crate::entry::entries!(@function $single: $generic<f32>);
+            $crate::entry::entries!(@function $double: $generic<f64>);
         )*
     };
 }

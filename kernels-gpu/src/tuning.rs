@@ -5,3 +5,22 @@ pub const MAP_THREADS: u32 = 256;
 
 /// Values that one thread of a scan adds up by itself: a 32-byte sector.
 pub const SCAN_RUN: usize = 4;
+
+/// Threads in a block of the finest level's smoother. Each holds 16 cells in about 128 registers,
+/// so two blocks share a multiprocessor and one loads while the other computes.
+pub const WINDOW_THREADS: u32 = 256;
+
+/// Cells that one thread converts between the user's layout and the solver's: enough loads in
+/// flight to reach the copy bandwidth.
+pub const CELL_RUN: u32 = 8;
+
+/// Nodes in a tile of a coarse level. A larger tile has fewer couplings that leave it; this one
+/// is the most that a packed coupling can index.
+pub const TILE_NODES: u32 = 1024;
+
+/// Nodes that one thread of a tile holds, so that its loads overlap.
+pub const TILE_RUN: usize = 2;
+
+/// The most nodes that are solved by a dense inverse. It replaces about four small levels, each
+/// of which would cost two launches a visit.
+pub const DENSE_NODES: u32 = 96;

@@ -3,9 +3,16 @@
 use super::Plain;
 use core::ops::{Add, Div, Mul, Sub};
 
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for f32 {}
+    impl Sealed for f64 {}
+}
+
 /// `f32` or `f64`.
 pub trait Real:
-    Plain
+    sealed::Sealed
+    + Plain
     + Default
     + PartialOrd
     + Into<f64>

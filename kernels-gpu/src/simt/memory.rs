@@ -132,16 +132,21 @@ pointer!(
     Space::Shared
 );
 
-impl<T: Plain> Const<T> {
-    /// Stands for an array that is absent.
-    pub const NULL: Self = Self::at(0);
+macro_rules! nullable {
+    ($($name:ident),+) => {$(
+        impl<T: Plain> $name<T> {
+            /// Stands for an array that is absent.
+            pub const NULL: Self = Self::at(0);
 
-    /// Whether the array is absent.
-    #[inline(always)]
-    pub fn is_null(self) -> bool {
-        self.0 == 0
-    }
+            /// Whether the array is absent.
+            #[inline(always)]
+            pub fn is_null(self) -> bool {
+                self.0 == 0
+            }
+        }
+    )+};
 }
+nullable!(Const, Mut);
 
 impl<T: Plain> Mut<T> {
     /// Writes one element.

@@ -1,0 +1,97 @@
+//! How the smoother's blocks cover a lane.
+//!
+//! A block holds a window of patches, one to a thread. Four half sweeps spoil four cells inward
+//! from each edge that cuts the grid, so there the outermost patches are a halo, which a
+//! neighbouring window owns. A lane that fits one window needs none.
+
+use super::patch::SIDE;
+use crate::multigrid::Cells;
+use crate::simt::{Block, Thread, WARP};
+use crate::tuning::WINDOW_THREADS;
+
+/// Windows along one axis, in patches.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+struct Axis {
+    length: u32,
+    count: u32,
+}
+
+impl Axis {
+    /// The shortest windows that need no more of them than windows of `most` would.
+    fn covering(patches: u32, most: u32) -> Option<Self> {
+        if patches <= most {
+            return Some(Self { length: patches, count: 1 });
+        }
+        let count = (patches - 2).div_ceil(most.checked_sub(2).filter(|&inner| inner > 0)?);
+        Some(Self { length: (patches - 2).div_ceil(count) + 2, count })
+    }
+
+    /// The first cell of the patch at `place` in `window`, and whether that window owns it.
+    #[inline(always)]
+    fn locate(self, window: u32, place: u32) -> (u32, bool) {
+        let halo =
+            (place == 0 && window > 0) || (place + 1 == self.length && window + 1 < self.count);
+        ((window * self.length + place - 2 * window) * SIDE as u32, !halo)
+    }
+}
+
+/// The windows of a lane. They depend on its shape alone.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Windows {
+    x: Axis,
+    y: Axis,
+}
+
+/// Where a thread's patch lies.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub x: u32,
+    pub y: u32,
+    /// How many of its rows are in the grid.
+    pub rows: u32,
+    /// Whether its results are this block's to write.
+    pub owned: bool,
+}
+
+impl Windows {
+    /// The cover with the fewest threads; of those, the one with the longest rows.
+    pub fn covering(cells: Cells) -> Self {
+        let [across, down] = [cells.width, cells.rows].map(|extent| extent.div_ceil(SIDE as u32));
+        let cover = |length| {
+            let x = Axis::covering(across, length)?;
+            Some(Self { x, y: Axis::covering(down, WINDOW_THREADS / x.length)? })
+        };
+        let covers = (1..=WINDOW_THREADS).rev().filter_map(cover);
+        let threads = |cover: &Self| u64::from(cover.per_lane()) * u64::from(cover.threads());
+        covers.min_by_key(threads).expect("windows of 16 × 16 patches cover any grid")
+    }
+
+    /// Windows in a lane.
+    #[inline(always)]
+    pub fn per_lane(self) -> u32 {
+        self.x.count * self.y.count
+    }
+
+    pub(super) fn threads(self) -> u32 {
+        (self.x.length * self.y.length).next_multiple_of(WARP)
+    }
+
+    /// Threads from a patch to the one above it.
+    #[inline(always)]
+    pub(super) fn row_threads(self) -> u32 {
+        self.x.length
+    }
+
+    #[inline(always)]
+    pub(super) fn place(self, cells: Cells, block: impl Block, thread: impl Thread) -> Place {
+        let window = block.index() % self.per_lane();
+        let (column, row) = (thread.index() % self.x.length, thread.index() / self.x.length);
+        let (x, owns_x) = self.x.locate(window % self.x.count, column);
+        let (y, owns_y) = self.y.locate(window / self.x.count, row);
+        let present = x < cells.width && row < self.y.length;
+        let rows = if present { cells.rows.saturating_sub(y) } else { 0 };
+        Place { x, y, rows, owned: owns_x && owns_y && rows > 0 }
+    }
+}

@@ -1,0 +1,172 @@
+//! A coarse level's right-hand side.
+//!
+//! A tile cannot know its neighbours' new values, so it leaves its residual with the far terms
+//! `w_ij u_j` missing. The next level adds them while it sums each node's children. For that the
+//! finer level's output is one vector for each copy: the residuals, then the values.
+
+use super::{Mixture, Rows, Task, Tiles};
+use crate::multigrid::NONE;
+use crate::multigrid::coarsen::{Edge, Families};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Thread, fma};
+
+/// The sums that take a finer level's output to this level.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Restriction {
+    /// Each node's first four children, or [`NONE`].
+    pub children: Mut<Quad<u32>>,
+    /// The start and end of each node's further terms.
+    pub ranges: Mut<[u32; 2]>,
+    /// Further children, and the children's far couplings.
+    pub terms: Mut<Edge>,
+    /// Nodes on the finer level.
+    pub finer_nodes: usize,
+}
+
+crate::plain!(Restriction = 32);
+
+/// Where a level's right-hand side comes from. It ends up in `b`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Source {
+    /// The right-hand side.
+    pub b: Mut<f32>,
+    /// The finer level's output; null if `b` has been written already.
+    pub finer: Const<f32>,
+    /// The sums over `finer`.
+    pub restriction: Restriction,
+    /// Null, except in the second of two steps. That solves for `b − αq`.
+    pub first_step: Const<Mixture>,
+    /// `q`.
+    pub q: Const<f32>,
+}
+
+impl Source {
+    /// The right-hand sides of some nodes. All loads come before any sum, so that they overlap.
+    #[inline(always)]
+    pub(super) fn take<const N: usize>(
+        &self,
+        thread: impl Thread,
+        task: Task,
+        nodes: [Option<u32>; N],
+    ) -> [f32; N] {
+        let b = self.b.skip(task.start);
+        let values = if !self.first_step.is_null() {
+            let alpha = self.first_step.get(thread, task.lane).first;
+            let rest =
+                |node| fma(-alpha, self.q.skip(task.start).get(thread, node), b.get(thread, node));
+            nodes.map(|node| node.map_or(0.0, rest))
+        } else if !self.finer.is_null() {
+            self.gather(thread, task, nodes)
+        } else {
+            return nodes.map(|node| node.map_or(0.0, |node| b.get(thread, node)));
+        };
+        for (node, value) in nodes.into_iter().zip(values) {
+            if let Some(node) = node {
+                b.set(thread, node, value);
+            }
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn gather<const N: usize>(
+        &self,
+        thread: impl Thread,
+        task: Task,
+        nodes: [Option<u32>; N],
+    ) -> [f32; N] {
+        let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
+        let finer = self.finer.skip(2 * task.copy * finer_nodes);
+        let ranges =
+            nodes.map(|node| node.map_or([0; 2], |node| ranges.read_only().get(thread, node)));
+        let children = nodes
+            .map(|node| node.map_or([NONE; 4], |node| children.read_only().get(thread, node).0));
+        let residual = |child| if child == NONE { 0.0 } else { finer.get(thread, child) };
+        let residuals = children.map(|children| children.map(residual));
+        core::array::from_fn(|k| {
+            let mut sum = 0.0;
+            for slot in ranges[k][0]..ranges[k][1] {
+                let term = terms.read_only().get(thread, slot);
+                sum = fma(term.weight, finer.get(thread, term.to), sum);
+            }
+            residuals[k].into_iter().fold(sum, |sum, residual| sum + residual)
+        })
+    }
+}
+
+/// Counts each node's further terms.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct CountTerms {
+    /// All tiles of the level.
+    pub tiles: Tiles,
+    /// Its nodes' children.
+    pub families: Families,
+    /// The children's rows.
+    pub finer: Rows,
+    /// The counts.
+    pub counts: Mut<u64>,
+}
+
+impl Kernel for CountTerms {
+    fn launch(&self) -> Launch {
+        self.tiles.launch(1, 0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        self.tiles.each_node(block, |thread, _, node| {
+            let terms = |(rank, child)| {
+                self.finer.remainder(thread, child).far_slots().len() as u64 + u64::from(rank >= 4)
+            };
+            self.counts.set(
+                thread,
+                node,
+                self.families.children(thread, node).enumerate().map(terms).sum(),
+            );
+        });
+    }
+}
+
+/// Writes a level's [`Restriction`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct ListTerms {
+    /// The launch that counted them, after a scan of its counts.
+    pub counted: CountTerms,
+    /// The result.
+    pub restriction: Restriction,
+}
+
+impl Kernel for ListTerms {
+    fn launch(&self) -> Launch {
+        self.counted.launch()
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let CountTerms { tiles, families, finer, counts } = self.counted;
+        let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
+        tiles.each_node(block, |thread, _, node| {
+            let start = counts.get(thread, node) as u32;
+            let (mut first_four, mut end) = ([NONE; 4], start);
+            let mut append = |to, weight| {
+                terms.set(thread, end, Edge { to, weight });
+                end += 1;
+            };
+            for (rank, child) in families.children(thread, node).enumerate() {
+                first_four =
+                    core::array::from_fn(|k| if k == rank { child } else { first_four[k] });
+                if rank >= 4 {
+                    append(child, 1.0);
+                }
+                for edge in finer.far_edges(thread, finer.remainder(thread, child)) {
+                    append(finer_nodes as u32 + edge.to, edge.weight);
+                }
+            }
+            children.set(thread, node, Quad(first_four));
+            ranges.set(thread, node, [start, end]);
+        });
+    }
+}
