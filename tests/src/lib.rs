@@ -1,6 +1,9 @@
 //! What the tests share: executors, generators and reference operators. Nothing here calls the
 //! kernel crate.
 
+pub mod families;
+pub mod problem;
+
 use lanegrid::Device;
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
