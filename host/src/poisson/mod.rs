@@ -18,17 +18,21 @@
 //! # Ok::<(), lanegrid::Error>(())
 //! ```
 
+mod conductivity;
 mod cycle;
 mod floating;
 mod graph;
 mod hierarchy;
 mod iteration;
+mod keff;
 mod operator;
 mod plane;
 mod report;
 mod solver;
 mod tiles;
 
+pub use conductivity::{Coefficients, Conductivity, DeviceCoefficients, Side};
+pub use keff::{Direction, KeffLane, KeffReport, keff};
 pub use operator::Operator;
 pub use report::{LaneReport, Report, Status};
 pub use solver::{Solver, SolverBuilder};

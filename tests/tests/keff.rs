@@ -1,0 +1,183 @@
+//! Assembly from cell conductivities, and effective conductivity, against known answers.
+
+use lanegrid::poisson::{Conductivity, Direction, KeffLane, Side, Status, keff};
+use lanegrid::{Defect, Device, Error};
+use lanegrid_tests::{devices, fast_devices};
+use ndarray::{Array, Array2, Array3, Axis, Dimension, array};
+
+const TOLERANCE: f64 = 1e-8;
+
+fn lanes<D: Dimension>(device: &Device, k: &Array<f64, D>, direction: Direction) -> Vec<KeffLane> {
+    keff(device, &Conductivity::new(k), direction, TOLERANCE).unwrap().lanes
+}
+
+#[track_caller]
+fn assert_right(lane: &KeffLane, expected: f64) {
+    assert_eq!(lane.report.status, Status::Converged, "{lane:?}");
+    assert!((lane.keff / expected - 1.0).abs() <= TOLERANCE, "{lane:?} is not {expected:e}");
+}
+
+/// Equally thick layers across x, and their harmonic mean.
+fn in_series(layers: &[f64]) -> (Array2<f64>, f64) {
+    let k = Array2::from_shape_fn((13, 11 * layers.len()), |(_, x)| layers[x / 11]);
+    (k, layers.len() as f64 / layers.iter().map(|k| k.recip()).sum::<f64>())
+}
+
+#[test]
+fn coefficients_follow_the_definition() {
+    let (k, ky) = (array![[1.0, 3.0], [0.0, 3.0]], array![[5.0, 2.0], [0.0, 6.0]]);
+    let medium = Conductivity::new(&k).ky(&ky).cell_size(2.0, 1.0);
+    let coefficients = medium.assemble(&[Side::West, Side::North]).unwrap();
+    let faces = [
+        array![[0.75, 0.0], [0.0, 0.0]],
+        array![[0.0, 0.75], [0.0, 0.0]],
+        array![[0.0, 6.0], [0.0, 0.0]],
+        array![[0.0, 0.0], [0.0, 6.0]],
+    ];
+    assert_eq!(*coefficients.faces(), faces.map(Array::into_dyn));
+    assert_eq!(*coefficients.ap(), array![[1.75, 6.75], [0.0, 30.0]].into_dyn());
+    assert_eq!(*coefficients.mask(), array![[true, true], [false, true]].into_dyn());
+    let north = coefficients.wall_source(Side::North).unwrap();
+    assert_eq!(north, array![[0.0, 0.0], [0.0, 24.0]].into_dyn());
+    assert!(matches!(coefficients.wall_source(Side::East), Err(Error::Argument { .. })));
+}
+
+#[test]
+fn harmonic_faces_neither_overflow_nor_underflow() {
+    let k = array![[1e300, 1e300, 1e-300, 1e-300]];
+    let coefficients = Conductivity::new(&k).assemble(&[]).unwrap();
+    assert_eq!(coefficients.faces()[0], array![[1e300, 2e-300, 1e-300, 0.0]].into_dyn());
+}
+
+#[test]
+fn without_a_path_keff_is_exactly_zero() {
+    let corners = array![[1., 1., 0., 1., 1.], [0., 0., 1., 0., 0.], [1., 0., 0., 0., 1.]];
+    for device in devices() {
+        for (k, floating) in [(&corners, 1), (&Array2::zeros((3, 5)), 0)] {
+            let lane = &lanes(device, k, Direction::X)[0];
+            assert_eq!((lane.keff, lane.report.status), (0.0, Status::Converged));
+            assert_eq!(lane.report.floating_components, floating);
+        }
+    }
+}
+
+#[test]
+fn a_path_that_turns_back_is_found() {
+    let rows = ["####.", "...#.", ".###.", ".#...", ".####"];
+    let k = Array2::from_shape_fn((5, 5), |(y, x)| f64::from(rows[y].as_bytes()[x] == b'#'));
+    for device in devices() {
+        assert_right(&lanes(device, &k, Direction::X)[0], 1.0 / 13.0);
+    }
+}
+
+#[test]
+fn walls_lie_half_a_cell_out() {
+    let layers = Array2::from_shape_fn((4, 4), |(_, x)| if x < 2 { 1.0 } else { 100.0 });
+    for device in devices() {
+        assert_right(&lanes(device, &layers, Direction::X)[0], 200.0 / 101.0);
+        assert_right(&lanes(device, &layers, Direction::Y)[0], 50.5);
+        for shape in [(4, 4), (1, 1), (1, 7), (5, 3)] {
+            let open = Array2::<f32>::ones(shape);
+            let medium = Conductivity::new(&open).cell_size(20.0, 10.0);
+            for direction in [Direction::X, Direction::Y] {
+                assert_right(&keff(device, &medium, direction, TOLERANCE).unwrap().lanes[0], 1.0);
+            }
+        }
+    }
+}
+
+#[test]
+fn any_units_will_do() {
+    for device in devices() {
+        for unit in [1e-200, 1e-20, 1e20, 1e200] {
+            let (k, expected) = in_series(&[unit, 7.0 * unit]);
+            assert_right(&lanes(device, &k, Direction::X)[0], expected);
+        }
+    }
+}
+
+#[test]
+fn two_layers_of_any_contrast_are_right_in_either_order() {
+    for device in fast_devices() {
+        for contrast in [1e6, 1e8, 1e10, 1e12, 1e14] {
+            for layers in [[contrast, 1.0], [1.0, contrast], [1.0, 1.0 / contrast]] {
+                let (k, expected) = in_series(&layers);
+                assert_right(&lanes(device, &k, Direction::X)[0], expected);
+                assert_right(&lanes(device, &k.reversed_axes(), Direction::Y)[0], expected);
+            }
+        }
+    }
+}
+
+/// A good conductor that touches neither wall is the hardest case for rounding.
+#[test]
+fn the_error_bound_holds_whether_or_not_a_lane_converges() {
+    for device in fast_devices() {
+        for exponent in (2..=30).step_by(2) {
+            let good = 10_f64.powi(exponent);
+            let (k, expected) = in_series(&[good, 1.0, good, 3.0, good]);
+            let lane = &lanes(device, &k, Direction::X)[0];
+            let error = (lane.keff / expected - 1.0).abs();
+            // The sums over cells round too.
+            assert!(error <= lane.error_bound + 64.0 * f64::EPSILON, "{good:e}: {lane:?}");
+            if exponent <= 8 || lane.report.status != Status::NotConverged {
+                assert_right(lane, expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_lane_is_the_same_beside_blocked_hard_and_non_finite_ones() {
+    let plain = Array2::from_shape_fn((13, 22), |(y, x)| ((y * 7 + x * x) % 9) as f64);
+    let with_cell = |mut k: Array2<f64>, value| {
+        k[[5, 5]] = value;
+        k
+    };
+    let batch = [
+        with_cell(plain.clone(), f64::NAN),
+        with_cell(plain.clone(), f64::INFINITY),
+        with_cell(Array2::zeros((13, 22)), f64::NEG_INFINITY),
+        in_series(&[1.0, 0.0]).0,
+        in_series(&[1e14, 1.0]).0,
+        plain,
+    ];
+    let stacked = ndarray::stack(Axis(0), &batch.each_ref().map(|k| k.view())).unwrap();
+    for device in devices() {
+        let together = lanes(device, &stacked, Direction::X);
+        for lane in &together[..3] {
+            assert!(lane.report.status == Status::NonFinite && lane.keff.is_nan(), "{lane:?}");
+        }
+        for (lane, k) in together.iter().zip(&batch).skip(3) {
+            let alone = &lanes(device, k, Direction::X)[0];
+            assert_eq!(lane.report.status, Status::Converged);
+            assert_eq!((lane.keff, lane.report.iterations), (alone.keff, alone.report.iterations));
+        }
+    }
+}
+
+#[test]
+fn bad_input_is_a_typed_error() {
+    let error = |medium: Conductivity<f64>, tolerance| {
+        keff(&Device::cpu(), &medium, Direction::X, tolerance).unwrap_err()
+    };
+    let good = Array3::ones((3, 2, 4));
+    let mut negative = good.clone();
+    (negative[[1, 1, 2]], negative[[2, 0, 0]]) = (-1e-300, -1.0);
+    assert_eq!(
+        error(Conductivity::new(&negative), TOLERANCE),
+        Error::Coefficient { lane: 1, cell: vec![1, 2], defect: Defect::Negative("k") }
+    );
+    for shape in [&[4][..], &[0, 4], &[0, 2, 2], &[1, 1, 2, 2]] {
+        let misshapen = Array::ones(shape);
+        let as_k = error(Conductivity::new(&misshapen), TOLERANCE);
+        let as_ky = error(Conductivity::new(&good).ky(&misshapen), TOLERANCE);
+        assert!(matches!(as_k, Error::Shape { array: "k", .. }), "{as_k}");
+        assert!(matches!(as_ky, Error::Shape { array: "ky", .. }), "{as_ky}");
+    }
+    for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+        let as_size = error(Conductivity::new(&good).cell_size(bad, 1.0), TOLERANCE);
+        assert!(matches!(as_size, Error::Argument { .. }), "{as_size}");
+        assert!(matches!(error(Conductivity::new(&good), bad), Error::Argument { .. }));
+    }
+}
