@@ -1,0 +1,49 @@
+//! The `lanegrid` command.
+
+mod demo;
+mod devices;
+mod keff;
+mod numpy;
+mod options;
+mod output;
+mod progress;
+mod report;
+mod solve;
+
+use clap::Parser;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// Solves batches of masked, variable-coefficient Poisson problems on the GPU or the CPU.
+#[derive(Parser)]
+#[command(
+    name = "lanegrid",
+    version,
+    after_help = "\
+Examples:
+  lanegrid solve problem.npz --out x.npy
+  lanegrid keff permeability.npy --axis y
+  lanegrid demo
+  lanegrid devices
+
+Exit status: 0 for success, 1 if a lane did not converge, 2 for bad input or usage."
+)]
+enum Command {
+    Solve(solve::Arguments),
+    Keff(keff::Arguments),
+    Demo(demo::Arguments),
+    Devices(devices::Arguments),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Solve(arguments) => solve::run(&arguments),
+        Command::Keff(arguments) => keff::run(&arguments),
+        Command::Demo(arguments) => demo::run(&arguments),
+        Command::Devices(arguments) => devices::run(&arguments),
+    };
+    outcome.unwrap_or_else(|error| {
+        _ = writeln!(std::io::stderr(), "error: {error:#}");
+        ExitCode::from(2)
+    })
+}

@@ -1,0 +1,182 @@
+//! Reading NumPy's `.npy` files and `.npz` archives. They are told apart by content, not by name.
+
+mod dtype;
+
+pub use dtype::{Dtype, Target};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use ndarray::{ArrayD, ShapeBuilder};
+use ndarray_npy::npy::header::{Header, ReadHeaderError};
+use std::fs::File;
+use std::io::{BufReader, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use zip::{CompressionMethod, ZipArchive};
+
+/// NumPy's own limit on a header.
+const MAX_HEADER_BYTES: u64 = 10_000;
+/// No deflate stream expands by more.
+const MAX_DEFLATE_RATIO: u64 = 1032;
+/// Small enough to be converted while still in cache, and a multiple of every element size.
+const CHUNK_BYTES: usize = 1 << 18;
+
+/// An `.npz` archive.
+pub struct Archive {
+    path: PathBuf,
+    members: Vec<String>,
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            ensure!(is_archive(path)?, "holds a single array; expected an .npz archive");
+            let zip = open_zip(path)?;
+            let members = zip.file_names().map(|name| Ok(name?.into())).collect::<Result<_>>()?;
+            Ok(Self { path: path.into(), members })
+        };
+        open().with_context(|| path.display().to_string())
+    }
+
+    /// The names of the arrays, as `numpy.load` gives them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.members.iter().map(|member| member.strip_suffix(".npy").unwrap_or(member))
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.names().any(|held| held == name)
+    }
+
+    pub fn array(&self, name: &str) -> Result<StoredArray> {
+        let Some(index) = self.names().position(|held| held == name) else {
+            bail!("{}: has no array `{name}`; it holds {}", self.path.display(), self.listing());
+        };
+        let label = format!("{}: {}", self.path.display(), name.escape_debug());
+        StoredArray::inspect(Source { path: self.path.clone(), member: Some(index), label })
+    }
+
+    fn listing(&self) -> String {
+        format!("{:?}", self.names().take(20).collect::<Vec<_>>())
+    }
+}
+
+/// An array whose header has been read, and checked against the size of its file.
+pub struct StoredArray {
+    source: Source,
+    pub dtype: Dtype,
+    pub shape: Vec<usize>,
+    fortran_order: bool,
+    header_bytes: u64,
+}
+
+impl StoredArray {
+    /// An `.npy` file, or an archive of one array.
+    pub fn open(path: &Path) -> Result<Self> {
+        let label = path.display().to_string();
+        if !is_archive(path).context(label.clone())? {
+            return Self::inspect(Source { path: path.into(), member: None, label });
+        }
+        let archive = Archive::open(path)?;
+        match archive.names().collect::<Vec<_>>()[..] {
+            [name] => archive.array(name),
+            _ => bail!("{label}: expected one array, but it holds {}", archive.listing()),
+        }
+    }
+
+    fn inspect(source: Source) -> Result<Self> {
+        source.clone().read(|reader, file_bytes| {
+            let mut reader = reader.take(MAX_HEADER_BYTES);
+            let header = Header::from_reader(&mut reader).map_err(|error| match error {
+                ReadHeaderError::Io(error) if error.kind() != ErrorKind::UnexpectedEof => {
+                    error.into()
+                }
+                _ => anyhow!("the NumPy header is truncated or damaged"),
+            })?;
+            let header_bytes = MAX_HEADER_BYTES - reader.limit();
+            let descriptor = header.type_descriptor.as_string();
+            let dtype = Dtype::parse(descriptor.context("holds records; expected plain numbers")?)?;
+
+            let shape = header.shape;
+            let held = u128::from(file_bytes.saturating_sub(header_bytes));
+            let promised = (shape.iter())
+                .fold(dtype.size as u128, |bytes, &axis| bytes.saturating_mul(axis as u128));
+            ensure!(promised > 0, "is empty, with shape {shape:?}");
+            let fault = if promised > held { "truncated" } else { "damaged" };
+            ensure!(
+                promised == held,
+                "{fault}: shape {shape:?} takes {promised} bytes, but {held} follow the header"
+            );
+            let fortran_order = header.layout.is_fortran();
+            Ok(Self { source, dtype, shape, fortran_order, header_bytes })
+        })
+    }
+
+    /// The file, and the array within it, for messages.
+    pub fn label(&self) -> &str {
+        &self.source.label
+    }
+
+    /// Reads the values, converting them on the way.
+    pub fn read<T: Target>(&self) -> Result<ArrayD<T>> {
+        self.source.read(|reader, _| {
+            reader.read_exact(&mut vec![0; self.header_bytes as usize])?;
+            let len: usize = self.shape.iter().product();
+            let mut values = Vec::new();
+            values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
+            let mut chunk = vec![0; CHUNK_BYTES];
+            while values.len() < len {
+                let chunk = &mut chunk[..CHUNK_BYTES.min((len - values.len()) * self.dtype.size)];
+                reader.read_exact(chunk).context("truncated or damaged")?;
+                self.dtype.decode(chunk, &mut values)?;
+            }
+            // An archive compares its checksum on reaching the end.
+            let beyond = reader.read(&mut chunk).context("damaged")?;
+            ensure!(beyond == 0, "damaged: there is more data than the header describes");
+            Ok(ArrayD::from_shape_vec(self.shape.clone().set_f(self.fortran_order), values)?)
+        })
+    }
+}
+
+/// Where an array's bytes are. Each read opens the file anew, so threads can share an archive.
+#[derive(Clone)]
+struct Source {
+    path: PathBuf,
+    member: Option<usize>,
+    label: String,
+}
+
+impl Source {
+    /// Hands the bytes and their count to `consume`, and labels its errors.
+    fn read<R>(&self, consume: impl FnOnce(&mut dyn Read, u64) -> Result<R>) -> Result<R> {
+        let read = || {
+            let file_bytes = self.path.metadata()?.len();
+            let Some(index) = self.member else {
+                return consume(&mut File::open(&self.path)?, file_bytes);
+            };
+            let mut zip = open_zip(&self.path)?;
+            let mut member = zip.by_index(index)?;
+            let is_plain = member.compression() == CompressionMethod::Stored;
+            let ratio = if is_plain { 1 } else { MAX_DEFLATE_RATIO };
+            let (size, room) = (member.size(), member.compressed_size().min(file_bytes));
+            ensure!(size / ratio <= room, "damaged: {room} bytes cannot hold the promised {size}");
+            consume(&mut member, size)
+        };
+        read().with_context(|| self.label.clone())
+    }
+}
+
+/// True for an `.npz`, false for an `.npy`, and an error for anything else.
+fn is_archive(path: &Path) -> Result<bool> {
+    ensure!(path.metadata()?.is_file(), "is not a regular file");
+    let mut magic = Vec::new();
+    File::open(path)?.take(6).read_to_end(&mut magic)?;
+    match &magic[..] {
+        b"\x93NUMPY" => Ok(false),
+        [b'P', b'K', ..] => Ok(true),
+        [] => bail!("is empty"),
+        _ => bail!("is not a NumPy .npy or .npz file"),
+    }
+}
+
+fn open_zip(path: &Path) -> Result<ZipArchive<BufReader<File>>> {
+    let file = BufReader::new(File::open(path)?);
+    ZipArchive::new(file).context("the archive is truncated or damaged")
+}

@@ -1,0 +1,12 @@
+//! What the command is doing, on standard error if that is a terminal.
+
+use indicatif::{ProgressBar, ProgressFinish};
+use std::time::Duration;
+
+/// Shows a spinner until the result is dropped.
+pub fn show(activity: &'static str) -> ProgressBar {
+    let spinner =
+        ProgressBar::new_spinner().with_message(activity).with_finish(ProgressFinish::AndClear);
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
+}

@@ -1,0 +1,143 @@
+//! Bad input gets exit status 2 and one message that names the file and the cause.
+
+use crate::files::{Problem, header, npy, npz};
+use crate::harness::{DEVICES, Folder};
+use ndarray::{Array1, Array2, Array3, array};
+
+#[test]
+fn bad_arrays_are_refused_in_files_and_in_archives() {
+    let good = npy(&Array2::ones((4, 4)));
+    let with_data = |header: Vec<u8>| [header, vec![0; 64]].concat();
+    let cases = [
+        (good[..good.len() - 1].to_vec(), "truncated"),
+        (good[..20].to_vec(), "header is truncated"),
+        ([&good[..], b"more"].concat(), "damaged"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "header is truncated"),
+        (with_data(header("<f8", false, &[1 << 20, 1 << 20])), "truncated"),
+        (with_data(header("<f8", false, &[1 << 62, 1 << 62, 1 << 62])), "truncated"),
+        (header("<f8", false, &[0, 1 << 62]), "empty"),
+        (with_data(header("<c16", false, &[2, 2])), "complex"),
+        (with_data(header("<f16", false, &[2, 2])), "long double"),
+        (with_data(header("|O", false, &[2, 4])), "expected a real"),
+        (npy(&Array1::ones(4)), "shape [4]"),
+    ];
+    for (bytes, cause) in cases {
+        let folder = Folder::with("k.npy", &bytes);
+        folder.refuses("keff k.npy", &["k.npy", cause]);
+        folder.write("k.npz", &npz([("field", bytes)], true));
+        folder.refuses("keff k.npz", &["k.npz: field", cause]);
+    }
+}
+
+#[test]
+fn bad_files_are_refused() {
+    let k = npy(&Array2::ones((20, 20)));
+    let archive = npz([("k", k.clone())], false);
+    let mut flipped = archive.clone();
+    flipped[archive.len() / 2] ^= 1;
+    let cases = [
+        (Vec::new(), "empty"),
+        (b"1,2\n3,4\n".to_vec(), "not a NumPy"),
+        (archive[..archive.len() / 2].to_vec(), "truncated"),
+        (flipped, "damaged"),
+        (npz([("kx", k.clone()), ("ky", k.clone())], false), "expected one array"),
+    ];
+    for (bytes, cause) in cases {
+        Folder::with("input", &bytes).refuses("keff input", &["input", cause]);
+    }
+    let folder = Folder::with("k.npy", &k);
+    folder.refuses("keff absent.npy", &["absent.npy", "os error 2"]);
+    folder.refuses("keff .", &["not a regular file"]);
+    folder.refuses("solve k.npy --out x.npy", &["k.npy", "expected an .npz"]);
+}
+
+#[test]
+fn an_archive_that_promises_more_than_it_can_hold_is_refused() {
+    let bytes = header("<f8", false, &[20_000, 20_000]);
+    let promised = bytes.len() as u32 + 20_000 * 20_000 * 8;
+    for compress in [false, true] {
+        let mut archive = npz([("k", bytes.clone())], compress);
+        let directory = archive.windows(4).rposition(|magic| magic == b"PK\x01\x02").unwrap();
+        archive[directory + 24..][..4].copy_from_slice(&promised.to_le_bytes());
+        Folder::with("k.npz", &archive).refuses("keff k.npz", &["k.npz", "damaged"]);
+    }
+}
+
+#[test]
+fn a_bad_problem_is_refused_and_the_old_output_survives() {
+    let good = || Problem::closed_box(1, 4);
+    let mut without_ap = good();
+    without_ap.0.remove("ap");
+    let cases = [
+        (without_ap, "no array `ap`"),
+        (good().with("at", Array2::zeros((1, 4))), "three-dimensional"),
+        (good().with("b", Array2::zeros((4, 1))), "b has shape [4, 1]"),
+        (good().with("b", Array1::zeros(4)), "b has shape [4]"),
+        (good().scaled("ap", &[1.0; 2]).scaled("b", &[1.0; 3]), "b has shape [3, 1, 4]"),
+        (good().with("mask", array![[1.0, f64::NAN, 1.0, 1.0]]), "mask: holds a NaN"),
+        (good().with("ae", array![[1.0, 0.5, 1.0, 0.0]]), "asymmetric"),
+        (good().scaled("ap", &[1.0, 0.5]), "lane 1, cell [0, 0]"),
+    ];
+    for (problem, cause) in cases {
+        let folder = Folder::with("p.npz", &problem.npz());
+        folder.write("x.npy", b"old");
+        for device in DEVICES {
+            let line = format!("solve p.npz --out x.npy --json --device {device}");
+            folder.refuses(&line, &["p.npz", cause]);
+        }
+        assert_eq!((folder.read("x.npy"), folder.file_count()), (b"old".to_vec(), 2));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_old_output_survives_a_write_that_fails_half_way() {
+    let folder = Folder::with("p.npz", &Problem::closed_box(40, 48).npz());
+    folder.write("x.npy", b"old");
+    let script = "trap '' XFSZ; ulimit -f 4; exec \"$0\" solve p.npz --out x.npy --device cpu";
+    let output = std::process::Command::new("sh")
+        .args(["-c", script])
+        .arg(folder.command("").get_program())
+        .current_dir(folder.path(""))
+        .output()
+        .unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("x.npy: cannot write"));
+    assert_eq!((folder.read("x.npy"), folder.file_count()), (b"old".to_vec(), 2));
+}
+
+#[test]
+fn an_unwritable_output_is_found_before_the_input_is_read() {
+    let folder = Folder::new();
+    for out in ["absent/x.npy", "absent/", "."] {
+        folder.refuses(&format!("solve absent.npz --out {out}"), &[out, "cannot write"]);
+        folder.refuses(&format!("demo --out {out}"), &[out, "cannot write"]);
+    }
+}
+
+#[test]
+fn keff_names_the_field_at_fault() {
+    let mut negative = Array3::ones((2, 3, 4));
+    let folder = Folder::with("good.npy", &npy(&negative));
+    negative[[1, 2, 0]] = -1.0;
+    folder.write("negative.npy", &npy(&negative));
+    folder.write("small.npy", &npy(&Array2::ones((2, 2))));
+    let place = "negative.npy: lane 1, cell [2, 0]";
+    folder.refuses("keff negative.npy --ky good.npy", &[place, "k is negative"]);
+    folder.refuses("keff good.npy --ky negative.npy", &[place, "ky is negative"]);
+    folder.refuses("keff good.npy --ky small.npy", &["small.npy", "shape [2, 2]"]);
+}
+
+#[test]
+fn bad_options_are_refused() {
+    let folder = Folder::new();
+    for value in ["nan", "inf", "0", "-1", "small"] {
+        for start in ["solve p --out x --tol", "keff k --tol", "keff k --dx", "keff k --dy"] {
+            folder.refusal(&format!("{start} {value}"), &[value, "positive"]);
+        }
+    }
+    folder.refusal("solve p --out x --repeat 0", &["--repeat"]);
+    folder.refusal("solve p", &["--out"]);
+    folder.refusal("keff k --axis z", &["--axis"]);
+    folder.refusal("demo --device tpu", &["--device"]);
+}

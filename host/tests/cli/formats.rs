@@ -1,0 +1,71 @@
+//! Every way to store an array gives the result of the plainest.
+
+use crate::files::{Problem, npy, npy_as, npz, ramp};
+use crate::harness::{DEVICES, Folder, assert_near, column};
+use ndarray::{Array2, Array3};
+
+const SIGNED: [&str; 7] = ["i1", "i2", "i4", "i8", "f2", "f4", "f8"];
+const UNSIGNED: [&str; 5] = ["b1", "u1", "u2", "u4", "u8"];
+
+fn layouts(kinds: &[&str]) -> Vec<(String, bool)> {
+    let orders = [('<', false), ('<', true), ('>', false), ('>', true)];
+    kinds
+        .iter()
+        .flat_map(|kind| orders.map(|(end, order)| (format!("{end}{kind}"), order)))
+        .collect()
+}
+
+#[test]
+fn solve_reads_every_signed_type_in_every_layout() {
+    let problem =
+        Problem::closed_box(3, 5).scaled("b", &[1.0, -2.0]).with("mask", -Array2::ones((3, 5)));
+    for (descriptor, fortran) in layouts(&SIGNED) {
+        let archive = problem.npz_with(|_, array| npy_as(array, &descriptor, fortran));
+        let folder = Folder::with("p.npz", &archive);
+        folder.json("solve p.npz --out x.npy --device cpu", 0);
+        assert_near(&folder.array("x.npy"), &ramp(3, 5, &[1.0, -2.0]));
+    }
+}
+
+#[test]
+fn keff_reads_every_unsigned_type_in_every_layout() {
+    // Lane `l` has `l + 1` open rows out of four.
+    let k = Array3::from_shape_fn((2, 4, 3), |(lane, y, _)| f64::from(y <= lane));
+    for (descriptor, fortran) in layouts(&UNSIGNED) {
+        let value = if descriptor.ends_with("b1") { 1.0 } else { 200.0 };
+        let folder = Folder::with("k.npy", &npy_as(&(&k * value), &descriptor, fortran));
+        let keff = column(&folder.json("keff k.npy --device cpu", 0), "keff");
+        assert_near(
+            keff.iter().flat_map(|keff| keff.as_f64()).collect::<Vec<_>>().iter(),
+            &[value / 4.0, value / 2.0],
+        );
+    }
+}
+
+#[test]
+fn a_large_array_reads_the_same_from_a_file_and_from_archives_of_any_name() {
+    let k = npy(&Array2::from_shape_fn((150, 300), |(y, _)| y as f64));
+    let folder = Folder::with("k.npy", &k);
+    folder.write("PLAIN.NPZ", &npz([("arr_0", k.clone())], false));
+    folder.write("größe", &npz([("pore", k)], true));
+    for name in ["k.npy", "PLAIN.NPZ", "größe"] {
+        let report = folder.json(&format!("keff {name}"), 0);
+        assert_near(&report["lanes"][0]["keff"].as_f64(), &[74.5]);
+    }
+}
+
+#[test]
+fn a_diagonal_rounded_in_its_own_type_makes_no_sink() {
+    let mut problem = Problem::closed_box(6, 8);
+    problem.0.values_mut().for_each(|array| *array *= 0.1);
+    for (faces, ap) in [("<f4", "<f4"), ("<f8", "<f4"), ("<f2", "<f2")] {
+        let stored = |name: &str| if name == "ap" { ap } else { faces };
+        let archive = problem.npz_with(|name, array| npy_as(array, stored(name), false));
+        let folder = Folder::with("p.npz", &archive);
+        for device in DEVICES {
+            let report = folder.json(&format!("solve p.npz --out x.npy --device {device}"), 0);
+            assert_eq!(column(&report, "floating_components"), [1], "{faces} and {ap}");
+            assert_near(&folder.array("x.npy"), &ramp(6, 8, &[1.0]));
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Runs the command in a folder of its own.
+
+use ndarray::ArrayD;
+use serde_json::Value;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use tempfile::TempDir;
+
+/// The values of `--device` that this build must serve.
+pub const DEVICES: &[&str] = if cfg!(feature = "cuda") { &["cpu", "cuda"] } else { &["cpu"] };
+
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn with(name: &str, bytes: &[u8]) -> Self {
+        let folder = Self::new();
+        folder.write(name, bytes);
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) {
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn array(&self, name: &str) -> ArrayD<f64> {
+        ndarray_npy::read_npy(self.path(name)).unwrap()
+    }
+
+    pub fn file_count(&self) -> usize {
+        self.0.path().read_dir().unwrap().count()
+    }
+
+    /// The command with the words of `line` as its arguments.
+    pub fn command(&self, line: &str) -> Command {
+        let program = std::env::var_os("LANEGRID_COMMAND")
+            .unwrap_or_else(|| env!("CARGO_BIN_EXE_lanegrid").into());
+        let mut command = Command::new(std::path::absolute(program).unwrap());
+        command.current_dir(&self.0).args(line.split_whitespace());
+        command
+    }
+
+    /// The standard output of a run that ends with `status` and is silent on standard error.
+    #[track_caller]
+    pub fn text(&self, line: &str, status: i32) -> String {
+        let Output { status: found, stdout, stderr } = self.command(line).output().unwrap();
+        let (stdout, stderr) = (String::from_utf8(stdout), String::from_utf8(stderr));
+        assert_eq!((found.code(), &*stderr.unwrap()), (Some(status), ""), "{line}: {stdout:?}");
+        stdout.unwrap()
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str, status: i32) -> Value {
+        serde_json::from_str(&self.text(&format!("{line} --json"), status)).unwrap()
+    }
+
+    /// Expects exit status 2, no output, and a message with all of `words`, which it returns.
+    #[track_caller]
+    pub fn refusal(&self, line: &str, words: &[&str]) -> String {
+        let output = self.command(line).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(2), "{line}: {message}");
+        assert!(output.stdout.is_empty(), "{line} printed a report");
+        assert!(words.iter().all(|word| message.contains(word)), "{message} lacks {words:?}");
+        message
+    }
+
+    /// A [`refusal`](Self::refusal) of one line.
+    #[track_caller]
+    pub fn refuses(&self, line: &str, words: &[&str]) {
+        let message = self.refusal(line, words);
+        assert_eq!(message.lines().count(), 1, "{message}");
+    }
+}
+
+/// One field of every lane of a report.
+pub fn column(report: &Value, field: &str) -> Vec<Value> {
+    report["lanes"].as_array().unwrap().iter().map(|lane| lane[field].clone()).collect()
+}
+
+#[track_caller]
+pub fn assert_near<'a>(found: impl IntoIterator<Item = &'a f64>, expected: &[f64]) {
+    let found: Vec<_> = found.into_iter().collect();
+    assert_eq!(found.len(), expected.len());
+    let is_near = |(found, expected): (&&f64, &f64)| (*found - expected).abs() < 1e-6;
+    assert!(found.iter().zip(expected).all(is_near), "{found:?} is not {expected:?}");
+}
