@@ -14,6 +14,7 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+pub mod abi;
 pub mod block;
 pub mod entry;
 pub mod levels;
