@@ -63,6 +63,9 @@ pub enum Error {
         /// The array's role in the call.
         array: &'static str,
     },
+    /// A transfer between two [levels](crate::levels::Level) that are not parent and child.
+    #[error("the coarse level was not made by `coarsen` on this fine level")]
+    UnrelatedLevels,
     /// There is no GPU to use. The text says what to do.
     #[error("no GPU: {0}")]
     NoGpu(String),
@@ -102,6 +105,15 @@ pub enum Defect {
     /// The diagonal is smaller than the sum of the faces.
     #[error("ap is less than the sum of its faces, which makes the sink negative")]
     NegativeSink,
+    /// A coefficient is a NaN or an infinity.
+    #[error("{0} is not finite")]
+    NonFinite(&'static str),
+    /// A face has a coefficient, but the cell across it is masked.
+    #[error("{0} points into a masked cell and must be 0")]
+    IntoMask(&'static str),
+    /// An unmasked cell has no equation.
+    #[error("ap is 0, so nothing determines this cell; mask it")]
+    ZeroDiagonal,
 }
 
 /// A rule that the checked executor enforces.
