@@ -1,0 +1,57 @@
+//! `test`: every check that a change must pass.
+
+use crate::workspace::Workspace;
+use crate::{gpu, ptx, tools};
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+/// Each package and feature set that compiles different code.
+const FEATURE_SETS: [&[&str]; 4] = [
+    &["--workspace"],
+    &["-p", "lanegrid", "--no-default-features"],
+    &["-p", "lanegrid", "--features", "cuda"],
+    &["-p", "lanegrid-tests", "--features", "cuda"],
+];
+
+/// Runs all checks, also after one has failed, and names those that did.
+pub fn everything(workspace: &Workspace) -> Result<()> {
+    tools::add_components(workspace, &[tools::CLIPPY, tools::RUSTFMT])?;
+    tools::prepare_cuda_build(workspace)?;
+    let features = gpu::features(workspace)?;
+    let shell = &workspace.shell;
+
+    let mut failed = Vec::new();
+    let mut record = |name: &str, result: Result<()>| {
+        if let Err(error) = result {
+            eprintln!("error: {error:#}");
+            failed.push(name.to_owned());
+        }
+    };
+    let run = |command: xshell::Cmd<'_>| Ok(command.run()?);
+
+    record("rustfmt", run(cmd!(shell, "cargo fmt --all --check")));
+    for set in FEATURE_SETS {
+        let clippy = cmd!(shell, "cargo clippy {set...} --all-targets -- -D warnings");
+        record(&format!("clippy {}", set.join(" ")), run(clippy));
+    }
+    record("clippy for the GPU target", ptx::lint(workspace));
+    let doc = cmd!(shell, "cargo doc --workspace --no-deps").env("RUSTDOCFLAGS", "-D warnings");
+    record("rustdoc", run(doc));
+    record("tests", run(cmd!(shell, "cargo test --workspace --no-fail-fast {features...}")));
+    record("examples", run_examples(workspace, features));
+    record("the PTX check", ptx::write_and_check(workspace));
+
+    ensure!(failed.is_empty(), "these checks failed:\n  {}", failed.join("\n  "));
+    eprintln!("All checks passed.");
+    Ok(())
+}
+
+fn run_examples(workspace: &Workspace, features: &[&str]) -> Result<()> {
+    let arguments = [&["--workspace", "--examples"], features].concat();
+    for (artifact, program) in workspace.build_programs(&arguments)? {
+        if artifact.target.is_example() {
+            workspace.shell.cmd(program).run()?;
+        }
+    }
+    Ok(())
+}
