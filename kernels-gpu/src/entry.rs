@@ -29,7 +29,7 @@ pub fn all() -> impl Iterator<Item = EntryPoint> {
 /// Declares a family's entry points, as `name: Kernel, barriers = N[, registers = N];`.
 ///
 /// Kernels that are generic over [`Real`](crate::simt::Real) come last, as
-/// `[name_f32, name_f64]: Kernel, barriers = N;`.
+/// `[name_f32, name_f64]: Kernel, barriers = N[, registers = [N, N]];`.
 macro_rules! entries {
     (@registers) => { None };
     (@registers $cap:expr) => { Some($cap) };
@@ -50,7 +50,8 @@ macro_rules! entries {
     };
     (
         $($name:ident: $kernel:ty, barriers = $barriers:expr $(, registers = $cap:expr)?;)*
-        $([$single:ident, $double:ident]: $generic:ident, barriers = $generic_barriers:expr;)*
+        $([$single:ident, $double:ident]: $generic:ident, barriers = $generic_barriers:expr
+            $(, registers = [$single_cap:expr, $double_cap:expr])?;)*
     ) => {
         pub(crate) const ENTRIES: &[$crate::entry::EntryPoint] = &[
             $(<$kernel as $crate::entry::Entry>::POINT,)*
@@ -69,9 +70,9 @@ macro_rules! entries {
         $(
             impl<T: $crate::simt::Real> $crate::entry::Entry for $generic<T> {
                 const POINT: $crate::entry::EntryPoint = if size_of::<T>() == size_of::<f32>() {
-                    $crate::entry::entries!(@point $single, $generic_barriers)
+                    $crate::entry::entries!(@point $single, $generic_barriers $(, $single_cap)?)
                 } else {
-                    $crate::entry::entries!(@point $double, $generic_barriers)
+                    $crate::entry::entries!(@point $double, $generic_barriers $(, $double_cap)?)
                 };
             }
             $crate::entry::entries!(@function $single: $generic<f32>);

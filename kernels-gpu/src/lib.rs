@@ -9,6 +9,8 @@
     feature(abi_ptx, asm_experimental_arch, core_intrinsics, link_llvm_intrinsics, stdarch_nvptx),
     allow(internal_features)
 )]
+// Only a loop over a range unrolls reliably, and only then does an array stay in registers.
+#![allow(clippy::needless_range_loop)]
 
 // `core` alone has no stable `mul_add` or `sqrt`.
 #[cfg(not(target_arch = "nvptx64"))]

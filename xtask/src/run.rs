@@ -17,6 +17,6 @@ pub fn demo(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
 pub fn bench(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
     let features = gpu::features(workspace)?;
     // Without `--bench *`, the library's test harness would get the arguments too.
-    let bench = cmd!(workspace.shell, "cargo bench -p lanegrid --bench * {features...}");
+    let bench = cmd!(workspace.shell, "cargo bench -p lanegrid-tests --bench * {features...}");
     Ok(bench.arg("--").args(arguments).quiet().run()?)
 }

@@ -22,24 +22,11 @@ impl<K: Entry> Step for K {
 }
 
 /// Collects launches without running them.
-#[derive(Default)]
 pub(crate) struct Recorder(Vec<Box<dyn Step>>);
 
 impl Recorder {
     pub fn push(&mut self, kernel: impl Entry) {
         self.0.push(Box::new(kernel));
-    }
-
-    pub fn finish(self, device: &Device) -> Result<Plan> {
-        let graph = match device.backend() {
-            Backend::Cuda(gpu) => {
-                let mut graph = gpu.graph_builder()?;
-                self.0.iter().try_for_each(|step| step.append_to(&mut graph))?;
-                Some(graph.finish()?)
-            }
-            _ => None,
-        };
-        Ok(Plan { graph, steps: self.0, device: device.clone() })
     }
 }
 
@@ -52,6 +39,22 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    /// The launches that `record` pushes.
+    pub fn record(device: &Device, record: impl FnOnce(&mut Recorder)) -> Result<Self> {
+        let mut recorder = Recorder(Vec::new());
+        record(&mut recorder);
+        let Recorder(steps) = recorder;
+        let graph = match device.backend() {
+            Backend::Cuda(gpu) if !steps.is_empty() => {
+                let mut graph = gpu.graph_builder()?;
+                steps.iter().try_for_each(|step| step.append_to(&mut graph))?;
+                Some(graph.finish()?)
+            }
+            _ => None,
+        };
+        Ok(Self { graph, steps, device: device.clone() })
+    }
+
     /// # Safety
     /// As for [`Device::run`], for each launch in turn.
     pub unsafe fn replay(&mut self) -> Result<()> {

@@ -10,7 +10,7 @@ use lanegrid_kernels::multigrid::krylov::Lane;
 use lanegrid_kernels::multigrid::tiles::{
     Ascend, Combine, Correction, Descend, Mixture, Probe, SolveDense, Source, Tiles, Visit,
 };
-use lanegrid_kernels::simt::{Const, Mut};
+use lanegrid_kernels::simt::{Const, Mut, Real};
 use lanegrid_kernels::tuning::TILE_NODES;
 
 /// The levels solved by two steps of conjugate gradients, each for lanes of at least so many
@@ -18,30 +18,30 @@ use lanegrid_kernels::tuning::TILE_NODES;
 const ACCELERATED: [(usize, u32); 4] = [(2, 0), (4, 1 << 17), (6, 1 << 23), (8, 1 << 27)];
 
 /// One level's vectors, for all lanes.
-struct Vectors {
-    b: Buffer<f32>,
+struct Vectors<V> {
+    b: Buffer<V>,
     /// The residuals and values after the first smoothing.
-    output: Buffer<f32>,
-    z: Buffer<f32>,
-    second_step: Option<SecondStep>,
+    output: Buffer<V>,
+    z: Buffer<V>,
+    second_step: Option<SecondStep<V>>,
 }
 
 /// What an accelerated level needs besides.
-struct SecondStep {
-    z: Buffer<f32>,
-    q: Buffer<f32>,
+struct SecondStep<V> {
+    z: Buffer<V>,
+    q: Buffer<V>,
     products: Buffer<[f64; 3]>,
     mixtures: Buffer<Mixture>,
 }
 
 /// The vectors of the levels from 1 on.
-pub(super) struct Cycle {
+pub(super) struct Cycle<V> {
     cells: Cells,
     lanes: Const<Lane>,
-    levels: Vec<Vectors>,
+    levels: Vec<Vectors<V>>,
 }
 
-impl Cycle {
+impl<V: Real> Cycle<V> {
     pub fn new(hierarchy: &Hierarchy, cells: Cells, lanes: Const<Lane>) -> Result<Self> {
         let (device, copies) = (hierarchy.finest.device(), cells.copies() as usize);
         let vectors = |(index, level): (usize, &TiledLevel)| {
@@ -64,7 +64,7 @@ impl Cycle {
     }
 
     /// Where the finest level puts the right-hand side of level 1.
-    pub fn right_hand_side(&self) -> Mut<f32> {
+    pub fn right_hand_side(&self) -> Mut<V> {
         self.levels.first().map_or(Mut::NULL, |level| level.b.output())
     }
 
@@ -74,7 +74,7 @@ impl Cycle {
         hierarchy: &Hierarchy,
         index: usize,
         recorder: &mut Recorder,
-    ) -> Correction {
+    ) -> Correction<V> {
         let mut correction = Correction { z: [Const::NULL; 2], mixtures: Const::NULL, nodes: 0 };
         let Some(vectors) = self.levels.get(index) else { return correction };
         let level = &hierarchy.tiled[index];
@@ -126,8 +126,8 @@ impl Cycle {
         &self,
         hierarchy: &Hierarchy,
         index: usize,
-        source: Source,
-        z: &Buffer<f32>,
+        source: Source<V>,
+        z: &Buffer<V>,
         recorder: &mut Recorder,
     ) {
         let (level, vectors) = (&hierarchy.tiled[index], &self.levels[index]);

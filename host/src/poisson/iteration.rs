@@ -1,16 +1,12 @@
-//! A batch's vectors, and the launches that take it from `b` to a checked `x`.
+//! The launches that take a batch from `b` to a checked `x`.
 
-use super::cycle::Cycle;
 use super::floating::Projection;
 use super::hierarchy::Hierarchy;
-use crate::backend::{Plan, Recorder};
-use crate::buffer::Buffer;
-use crate::{Error, Float, Result};
-use lanegrid_kernels::multigrid::Cells;
-use lanegrid_kernels::multigrid::krylov::{
-    Advance, Aim, Candidate, Iterates, Judge, Lane, Lanes, Partials, Peaks, Settle, Start, Verify,
-};
-use lanegrid_kernels::multigrid::plane::{Ascend, Descend};
+use super::stepper::Stepper;
+use super::workspace::Workspace;
+use crate::backend::Plan;
+use crate::{Float, Result};
+use lanegrid_kernels::multigrid::krylov::{Lane, Partials, Peaks, Resume, Settle, Start, Verify};
 use lanegrid_kernels::multigrid::transfer::{Load, Measure, Source, Store, UserArray};
 use lanegrid_kernels::simt::{Const, Mut};
 
@@ -21,34 +17,13 @@ pub(super) struct Stopping {
     pub max_iterations: u32,
 }
 
-/// The finest level's vectors and the lanes' states.
-pub(super) struct Workspace {
-    pub cells: Cells,
-    /// Each lane's largest magnitude of `b`.
-    pub peaks: Buffer<u64>,
-    /// Absent if nothing floats.
-    pub projection: Option<Projection>,
-    states: Buffer<Lane>,
-    stopped: Buffer<u64>,
-    /// Non-zero for each lane whose `x` changed after it stopped.
-    changed: Buffer<u64>,
-    b: Buffer<f64>,
-    x: [Buffer<f64>; 2],
-    r: Buffer<f32>,
-    u: Buffer<f32>,
-    z: Buffer<f32>,
-    p: Buffer<f32>,
-    products: Buffer<[f64; 3]>,
-    norms: Buffer<[f64; 2]>,
-    cycle: Cycle,
-}
-
 /// A workspace with its launches. They point into it and into the hierarchy that it was made for.
 pub(super) struct Iteration {
     /// From the scaled `b` to its first residual.
     begin: Plan,
-    /// One step of every running lane.
-    step: Plan,
+    single: Stepper<f32>,
+    /// Made when a lane first needs it, with the plan that sets those lanes running again.
+    double: Option<(Plan, Stepper<f64>)>,
     /// From the best iterates to the answers.
     finish: Plan,
     /// The residuals of the answers that changed.
@@ -58,19 +33,32 @@ pub(super) struct Iteration {
 
 impl Iteration {
     pub fn new(hierarchy: &Hierarchy, lanes: usize) -> Result<Self> {
-        let workspace = Workspace::new(hierarchy, lanes)?;
-        let plan = |record: fn(&Workspace, &Hierarchy, &mut Recorder)| {
-            let mut recorder = Recorder::default();
-            record(&workspace, hierarchy, &mut recorder);
-            recorder.finish(hierarchy.finest.device())
-        };
-        Ok(Self {
-            begin: plan(Workspace::record_begin)?,
-            step: plan(Workspace::record_step)?,
-            finish: plan(Workspace::record_finish)?,
-            verify: plan(Workspace::record_verify)?,
-            workspace,
-        })
+        let (device, work) = (hierarchy.finest.device(), Workspace::new(hierarchy, lanes)?);
+        let single = Stepper::new(hierarchy, &work, work.retries.output())?;
+        let begin = Plan::record(device, |recorder| {
+            if let Some(projection) = &work.projection {
+                projection.record(
+                    hierarchy,
+                    work.b.output(),
+                    projection.removed.output(),
+                    recorder,
+                );
+            }
+            work.record_residual(hierarchy, work.iterates(), Const::NULL, single.r(), recorder);
+        })?;
+        let finish = Plan::record(device, |recorder| {
+            if let Some(projection) = &work.projection {
+                let (lanes, x) = (work.states.input(), work.iterates());
+                recorder.push(Settle { cells: work.cells, lanes, x });
+                projection.record(hierarchy, x.pick(0), Mut::NULL, recorder);
+            }
+        })?;
+        let verify = Plan::record(device, |recorder| {
+            let changed = work.changed.input();
+            work.record_residual(hierarchy, work.answers(), changed, single.r(), recorder);
+            recorder.push(Verify { lanes: work.lanes(), changed, residual: work.residual_norms() });
+        })?;
+        Ok(Self { begin, single, double: None, finish, verify, workspace: work })
     }
 
     /// Solves every lane from zero, and returns their final states.
@@ -111,12 +99,11 @@ impl Iteration {
             device.run(Load { source, peaks, b: work.b.output() })?;
             self.begin.replay()?;
             device.run(start)?;
-            // The first step goes out unasked: it does nothing in a lane that has stopped.
-            loop {
-                self.step.replay()?;
-                if work.stopped.get(0)? == u64::from(cells.lanes) {
-                    break;
-                }
+            if self.single.run(work)? > 0 {
+                let double = self.double.take().map_or_else(|| in_double(hierarchy, work), Ok)?;
+                let (resume, stepper) = self.double.insert(double);
+                resume.replay()?;
+                stepper.run(work)?;
             }
             self.finish.replay()?;
             device.run(Store { cells, parents, lanes, peaks, x, answer, changed })?;
@@ -126,127 +113,12 @@ impl Iteration {
     }
 }
 
-impl Workspace {
-    fn new(hierarchy: &Hierarchy, lanes: usize) -> Result<Self> {
-        let limit = i32::MAX as u64;
-        if lanes as u64 > limit {
-            return Err(Error::TooLarge { what: "lanes", found: lanes as u128, limit });
-        }
-        let (device, cells) =
-            (hierarchy.finest.device(), Cells { lanes: lanes as u32, ..hierarchy.finest.cells });
-        let (len, (products, norms)) = (cells.start(cells.lanes), hierarchy.finest.partial_sums());
-        let states = Buffer::unwritten(device, lanes)?;
-        Ok(Self {
-            cells,
-            b: Buffer::unwritten(device, len)?,
-            x: [Buffer::unwritten(device, len)?, Buffer::unwritten(device, len)?],
-            r: Buffer::unwritten(device, len)?,
-            u: Buffer::unwritten(device, len)?,
-            z: Buffer::unwritten(device, len)?,
-            p: Buffer::unwritten(device, len)?,
-            peaks: Buffer::filled(device, lanes, 0)?,
-            stopped: Buffer::unwritten(device, 1)?,
-            changed: Buffer::unwritten(device, lanes)?,
-            products: Buffer::unwritten(device, lanes * products as usize)?,
-            norms: Buffer::unwritten(device, lanes * norms as usize)?,
-            projection: hierarchy.floats.then(|| Projection::new(hierarchy, cells)).transpose()?,
-            cycle: Cycle::new(hierarchy, cells, states.input())?,
-            states,
-        })
-    }
-
-    fn reset(&mut self) -> Result<()> {
-        self.states.fill(0)?;
-        self.stopped.fill(0)?;
-        self.peaks.fill(0)?;
-        self.x[1].fill(0)?;
-        // Projection changes an answer too. Checking a lane that it left alone does no harm.
-        self.changed.fill(self.projection.is_some().into())
-    }
-
-    fn lanes(&self) -> Lanes {
-        Lanes {
-            states: self.states.output(),
-            stopped: self.stopped.output(),
-            count: self.cells.lanes,
-        }
-    }
-
-    fn iterates(&self) -> Iterates {
-        Iterates(self.x.each_ref().map(Buffer::output))
-    }
-
-    /// The iterates once `finish` has run. If it projects, it leaves all in the first copy.
-    fn answers(&self) -> Iterates {
-        if self.projection.is_some() { Iterates([self.x[0].output(); 2]) } else { self.iterates() }
-    }
-
-    fn residual_norms(&self) -> Partials<2> {
-        Partials {
-            sums: self.norms.input(),
-            per_lane: (self.norms.len() / self.states.len()) as u32,
-        }
-    }
-
-    fn record_residual(
-        &self,
-        hierarchy: &Hierarchy,
-        x: Iterates,
-        only: Const<u64>,
-        recorder: &mut Recorder,
-    ) {
-        let candidate = Candidate { lanes: self.states.input(), x, only };
-        let vectors = (self.b.input(), self.r.output(), self.norms.output());
-        hierarchy.finest.record_residual(recorder, self.cells, candidate, vectors);
-    }
-
-    fn record_begin(&self, hierarchy: &Hierarchy, recorder: &mut Recorder) {
-        if let Some(projection) = &self.projection {
-            projection.record(hierarchy, self.b.output(), projection.removed.output(), recorder);
-        }
-        self.record_residual(hierarchy, self.iterates(), Const::NULL, recorder);
-    }
-
-    fn record_step(&self, hierarchy: &Hierarchy, recorder: &mut Recorder) {
-        let (cells, lanes, x) = (self.cells, self.states.input(), self.iterates());
-        let coarse_nodes = hierarchy.tiled.first().map_or(0, |level| level.nodes);
-        let smoother = hierarchy.finest.smoother(cells, lanes, coarse_nodes, self.r.input());
-        recorder.push(Descend {
-            smoother,
-            u: self.u.output(),
-            coarse_b: self.cycle.right_hand_side(),
-        });
-        let correction = self.cycle.record(hierarchy, 0, recorder);
-        recorder.push(Ascend {
-            smoother,
-            u: self.u.input(),
-            correction: correction.z[0],
-            p: self.p.input(),
-            z: self.z.output(),
-            products: self.products.output(),
-        });
-        let products =
-            Partials { sums: self.products.input(), per_lane: smoother.windows.per_lane() };
-        recorder.push(Aim { lanes: self.lanes(), products });
-        recorder.push(Advance { cells, lanes, z: self.z.input(), p: self.p.output(), x });
-        self.record_residual(hierarchy, x, Const::NULL, recorder);
-        recorder.push(Judge { lanes: self.lanes(), residual: self.residual_norms() });
-    }
-
-    fn record_finish(&self, hierarchy: &Hierarchy, recorder: &mut Recorder) {
-        if let Some(projection) = &self.projection {
-            recorder.push(Settle {
-                cells: self.cells,
-                lanes: self.states.input(),
-                x: self.iterates(),
-            });
-            projection.record(hierarchy, self.x[0].output(), Mut::NULL, recorder);
-        }
-    }
-
-    fn record_verify(&self, hierarchy: &Hierarchy, recorder: &mut Recorder) {
-        let changed = self.changed.input();
-        self.record_residual(hierarchy, self.answers(), changed, recorder);
-        recorder.push(Verify { lanes: self.lanes(), changed, residual: self.residual_norms() });
-    }
+/// The steps with an `f64` cycle, and the plan that resumes the lanes that want them.
+fn in_double(hierarchy: &Hierarchy, work: &Workspace) -> Result<(Plan, Stepper<f64>)> {
+    let (stepper, retries) = (Stepper::new(hierarchy, work, Mut::NULL)?, work.retries.input());
+    let resume = Plan::record(hierarchy.finest.device(), |recorder| {
+        recorder.push(Resume { lanes: work.lanes(), retries });
+        work.record_residual(hierarchy, work.iterates(), retries, stepper.r(), recorder);
+    })?;
+    Ok((resume, stepper))
 }

@@ -29,7 +29,9 @@ mod operator;
 mod plane;
 mod report;
 mod solver;
+mod stepper;
 mod tiles;
+mod workspace;
 
 pub use conductivity::{Coefficients, Conductivity, DeviceCoefficients, Side};
 pub use keff::{Direction, KeffLane, KeffReport, keff};

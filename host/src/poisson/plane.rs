@@ -13,7 +13,7 @@ use lanegrid_kernels::multigrid::plane::{
 };
 use lanegrid_kernels::multigrid::transfer::UserArray;
 use lanegrid_kernels::multigrid::{Cells, Magnitude};
-use lanegrid_kernels::simt::{Const, Mut, Plain};
+use lanegrid_kernels::simt::{Const, Mut, Plain, Real};
 
 /// The most cells, padding included, in all distinct operators together. Their couplings must be
 /// numbered in 32 bits.
@@ -133,28 +133,28 @@ impl Plane {
         Ok(graph)
     }
 
-    /// The partial sums for each lane that the cycle and the residual leave.
-    pub fn partial_sums(&self) -> (u32, u32) {
-        (self.windows.per_lane(), residual_blocks(self.cells))
+    /// The partial sums that the residual leaves for each lane.
+    pub fn residual_sums(&self) -> u32 {
+        residual_blocks(self.cells)
     }
 
-    pub fn smoother(
+    pub fn smoother<V>(
         &self,
         cells: Cells,
         lanes: Const<Lane>,
         coarse_nodes: usize,
-        r: Const<f32>,
-    ) -> Smoother {
+        r: Const<V>,
+    ) -> Smoother<V> {
         let (windows, stencil, parents) = (self.windows, self.rounded.view(), self.parents.input());
         Smoother { cells, windows, lanes, stencil, parents, coarse_nodes, r }
     }
 
-    pub fn record_residual(
+    pub fn record_residual<V: Real>(
         &self,
         recorder: &mut Recorder,
         cells: Cells,
         candidate: Candidate,
-        (b, r, norms): (Const<f64>, Mut<f32>, Mut<[f64; 2]>),
+        (b, r, norms): (Const<f64>, Mut<V>, Mut<[f64; 2]>),
     ) {
         match &self.exact {
             Some(exact) => {

@@ -19,7 +19,8 @@ pub fn reduce<B: Block, T: Plain>(
     combine: impl Fn(T, T) -> T,
     finish: impl Fn(B::Thread, T),
 ) {
-    for distance in [16, 8, 4, 2, 1] {
+    for round in 0..WARP.ilog2() {
+        let distance = 1 << round;
         block.shuffle(&mut values, |place| place ^ distance, |_, own, other| combine(own, other));
     }
     block.update(&mut values, |thread, value| {

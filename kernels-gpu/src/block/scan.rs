@@ -18,7 +18,8 @@ pub fn exclusive_scan<B: Block>(
 ) -> B::Local<u64> {
     // Each thread holds the sum in its warp without and with its own value.
     let mut sums = block.map(values, |_, &value| [0, value]);
-    for distance in [1, 2, 4, 8, 16] {
+    for round in 0..WARP.ilog2() {
+        let distance = 1 << round;
         block.shuffle(
             &mut sums,
             |place| place.wrapping_sub(distance),

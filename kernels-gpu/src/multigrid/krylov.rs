@@ -10,7 +10,7 @@
 use super::{Cells, Magnitude, Strips};
 use crate::block::{reduce_bytes, sum};
 use crate::simt::{
-    Atomic, Block, Const, Kernel, Launch, Mut, Quad, Reader, Shared, Thread, WARP, fma,
+    Atomic, Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread, WARP, fma,
 };
 
 /// Relative residuals below this are the rounding of `b`'s means.
@@ -18,6 +18,14 @@ const NOISE: f64 = 16.0 * f64::EPSILON;
 
 /// Steps without progress, at the level of `x`'s own rounding, after which a lane gives up.
 const PATIENCE: u32 = 3;
+
+/// An `f32` cycle must shrink the squared residual by this factor in every [`PERIOD`] steps.
+///
+/// It fails to where a region is held by conductances some 1e7 times weaker than those inside
+/// it: the rounding of `r` then shifts the region as a whole, and `z` has no digits left for the
+/// rest. Such a lane goes on with an `f64` cycle.
+const PROGRESS: f64 = 1e-3;
+const PERIOD: u32 = 8;
 
 /// Where a lane stands. Norms are squared, and in the lane's scaled units.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,6 +39,8 @@ pub struct Lane {
     pub removed: f64,
     /// The least residual so far, with those means taken off.
     pub residual: f64,
+    /// What `residual` was at the start of this period.
+    pub earlier: f64,
     /// The residual that counts as solved.
     pub goal: f64,
     /// The residual at which to stop: below `goal`, since `x` is yet to be rounded.
@@ -65,7 +75,7 @@ pub struct Step {
     pub energy: f64,
 }
 
-crate::plain!(Lane = 96, Step = 24);
+crate::plain!(Lane = 104, Step = 24);
 
 impl Step {
     /// The step after this one, from `[z·r, z·Az, z·Ap]`. The default `Step` comes before the first.
@@ -144,16 +154,23 @@ pub(super) fn lane_launch(lanes: u32, sums: u32) -> Launch {
 pub struct Lanes {
     /// One for each lane; zeroed before a solve.
     pub states: Mut<Lane>,
-    /// How many have stopped; zeroed before a solve.
+    /// How many have stopped, and how many of those want an `f64` cycle; zeroed before a solve.
     pub stopped: Mut<u64>,
     /// How many there are.
     pub count: u32,
 }
 
+impl Lane {
+    #[inline(always)]
+    fn is_finished(&self) -> bool {
+        self.residual <= self.aim || self.iterations >= self.limit
+    }
+}
+
 impl Lanes {
     #[inline(always)]
-    fn store(self, thread: impl Thread, index: u32, mut lane: Lane, hopeless: bool) {
-        if hopeless || lane.residual <= lane.aim || lane.iterations >= lane.limit {
+    fn store(self, thread: impl Thread, index: u32, mut lane: Lane, stuck: bool) {
+        if stuck || lane.is_finished() {
             (lane.stopped, lane.current) = (1, lane.best);
             self.stopped.atomic(thread, 0_u32, Atomic::Add, 1);
         }
@@ -228,6 +245,7 @@ impl Kernel for Start {
                 source,
                 removed,
                 residual,
+                earlier: residual,
                 goal,
                 aim: goal * self.margin * self.margin,
                 non_finite: non_finite.into(),
@@ -274,15 +292,15 @@ impl Kernel for Aim {
 /// `p = z − βp` and `x += αp`, into the copy of `x` that is not the best.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Advance {
+pub struct Advance<V> {
     /// The batch.
     pub cells: Cells,
     /// The states.
     pub lanes: Const<Lane>,
     /// The cycle's result.
-    pub z: Const<f32>,
+    pub z: Const<V>,
     /// The direction.
-    pub p: Mut<f32>,
+    pub p: Mut<V>,
     /// The iterates.
     pub x: Iterates,
 }
@@ -292,7 +310,7 @@ fn quads(cells: Cells) -> Strips<1> {
     Strips { lanes: cells.lanes, items: cells.per_lane() / 4 }
 }
 
-impl Kernel for Advance {
+impl<V: Real> Kernel for Advance<V> {
     fn launch(&self) -> Launch {
         quads(self.cells).launch(0)
     }
@@ -305,16 +323,16 @@ impl Kernel for Advance {
             return;
         }
         let start = self.cells.start(strips.lane(block));
-        let z = self.z.skip(start).cast::<Quad<f32>>();
-        let p = self.p.skip(start).cast::<Quad<f32>>();
+        let z = self.z.skip(start).cast::<Quad<V>>();
+        let p = self.p.skip(start).cast::<Quad<V>>();
         let from = self.x.pick(lane.current).skip(start).cast::<Quad<f64>>();
         let to = self.x.pick(1 - lane.best).skip(start).cast::<Quad<f64>>();
-        let (alpha, beta) = (lane.step.alpha, lane.step.beta as f32);
+        let (alpha, beta) = (lane.step.alpha, lane.step.beta);
         block.each(|thread| {
             strips.walk(block, thread, |quad| {
                 let (z, x) = (z.get(thread, quad).0, from.get(thread, quad).0);
-                let old = if lane.iterations == 0 { [0.0; 4] } else { p.get(thread, quad).0 };
-                let new: [f32; 4] = core::array::from_fn(|k| fma(-beta, old[k], z[k]));
+                let old = if beta == 0.0 { [V::ZERO; 4] } else { p.get(thread, quad).0 };
+                let new: [V; 4] = core::array::from_fn(|k| fma(V::nearest(-beta), old[k], z[k]));
                 p.set(thread, quad, Quad(new));
                 to.set(
                     thread,
@@ -361,6 +379,8 @@ pub struct Judge {
     pub lanes: Lanes,
     /// What `Residual` left: `[‖r‖², ‖diag(A) x‖²]`.
     pub residual: Partials<2>,
+    /// Made non-zero for each lane that wants an `f64` cycle; null if it has one.
+    pub retries: Mut<u64>,
 }
 
 impl Kernel for Judge {
@@ -384,9 +404,47 @@ impl Kernel for Judge {
             if residual < lane.residual {
                 (lane.residual, lane.best) = (residual, lane.current);
             }
-            let hopeless =
+            let mut stuck =
                 lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
-            self.lanes.store(thread, block.index(), lane, hopeless);
+            if !self.retries.is_null() && !lane.is_finished() {
+                if lane.iterations.is_multiple_of(PERIOD) {
+                    stuck |= lane.residual > PROGRESS * lane.earlier;
+                    lane.earlier = lane.residual;
+                }
+                if stuck {
+                    self.retries.set(thread, block.index(), 1);
+                    self.lanes.stopped.atomic(thread, 1_u32, Atomic::Add, 1);
+                }
+            }
+            self.lanes.store(thread, block.index(), lane, stuck);
+        });
+    }
+}
+
+/// Sets the lanes that want an `f64` cycle running again, from their best iterates.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Resume {
+    /// The states.
+    pub lanes: Lanes,
+    /// Non-zero for those lanes.
+    pub retries: Const<u64>,
+}
+
+impl Kernel for Resume {
+    fn launch(&self) -> Launch {
+        Launch::items(self.lanes.count as usize)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        block.items(self.lanes.count as usize, |thread, index| {
+            if self.retries.get(thread, index) != 0 {
+                let lane = self.lanes.states.get(thread, index);
+                let lane = Lane { step: Step::default(), stopped: 0, stalls: 0, ..lane };
+                self.lanes.states.set(thread, index, lane);
+                self.lanes.stopped.atomic(thread, 0_u32, Atomic::Add, 1_u64.wrapping_neg());
+            }
         });
     }
 }

@@ -1,5 +1,5 @@
 //! The Poisson solver's kernels: flexible CG in `f64`, preconditioned by an aggregation multigrid
-//! cycle in `f32`.
+//! cycle. The cycle's vectors have a type `V`: `f32`, or `f64` for the lanes where that fails.
 //!
 //! Every level is a graph, `(A u)_i = s_i u_i + Σ_j w_ij (u_i − u_j)`, with couplings `w > 0` and
 //! sinks `s ≥ 0`. Subtracting first maps a constant to exactly zero where `s = 0`; a stored
@@ -18,7 +18,10 @@ pub use cells::{Cells, Strips};
 pub use scale::Magnitude;
 
 use crate::block::{ScanChunks, ScanTotals};
-use plane::{Assemble, Inspect};
+use crate::simt::Real;
+use krylov::Advance;
+use plane::{Ascend as PlaneAscend, Assemble, Descend as PlaneDescend, Inspect};
+use tiles::{Ascend, DEGREE, Descend, Probe, SolveDense};
 use transfer::{Load, Measure, Store};
 
 /// No node.
@@ -42,9 +45,12 @@ fn is_node(parent: u32) -> bool {
 
 /// `1 / diagonal`, or 0 for an empty row, whose value then stays 0.
 #[inline(always)]
-fn reciprocal(diagonal: f32) -> f32 {
-    if diagonal > 0.0 { 1.0 / diagonal } else { 0.0 }
+fn reciprocal<V: Real>(diagonal: V) -> V {
+    if diagonal > V::ZERO { diagonal.inverse() } else { V::ZERO }
 }
+
+type RoundedResidual<V> = plane::Residual<f32, V>;
+type ExactResidual<V> = plane::Residual<f64, V>;
 
 crate::entry::entries! {
     scan_totals: ScanTotals, barriers = 1;
@@ -52,10 +58,6 @@ crate::entry::entries! {
 
     plane_order: plane::Order, barriers = 0;
     plane_to_graph: plane::ToGraph, barriers = 0;
-    plane_descend: plane::Descend, barriers = 4, registers = 128;
-    plane_ascend: plane::Ascend, barriers = 5, registers = 128;
-    plane_residual_f32: plane::Residual<f32>, barriers = 1;
-    plane_residual_f64: plane::Residual<f64>, barriers = 1;
 
     coarsen_weigh: coarsen::Weigh, barriers = 0;
     coarsen_choose: coarsen::Choose, barriers = 0;
@@ -69,17 +71,13 @@ crate::entry::entries! {
     tiles_count_terms: tiles::CountTerms, barriers = 0;
     tiles_list_terms: tiles::ListTerms, barriers = 0;
     tiles_invert: tiles::Invert, barriers = 3;
-    tiles_descend: tiles::Descend, barriers = tiles::DEGREE, registers = 40;
-    tiles_ascend: tiles::Ascend, barriers = tiles::DEGREE, registers = 64;
-    tiles_solve_dense: tiles::SolveDense, barriers = 1;
-    tiles_probe: tiles::Probe, barriers = 2, registers = 64;
     tiles_combine: tiles::Combine, barriers = 1, registers = 64;
 
     krylov_start: krylov::Start, barriers = 1, registers = 64;
     krylov_aim: krylov::Aim, barriers = 1, registers = 64;
-    krylov_advance: krylov::Advance, barriers = 0;
     krylov_judge: krylov::Judge, barriers = 1, registers = 64;
     krylov_verify: krylov::Verify, barriers = 1, registers = 64;
+    krylov_resume: krylov::Resume, barriers = 0;
     krylov_settle: krylov::Settle, barriers = 0;
 
     floating_total: floating::Total, barriers = 0;
@@ -88,6 +86,15 @@ crate::entry::entries! {
 
     [plane_inspect_f32, plane_inspect_f64]: Inspect, barriers = 1;
     [plane_assemble_f32, plane_assemble_f64]: Assemble, barriers = 1;
+    [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
+    [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
+    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedResidual, barriers = 1;
+    [plane_residual_f64_f32, plane_residual_f64_f64]: ExactResidual, barriers = 1;
+    [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = DEGREE, registers = [64, 128];
+    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = DEGREE, registers = [64, 128];
+    [tiles_solve_dense_f32, tiles_solve_dense_f64]: SolveDense, barriers = 1, registers = [128, 128];
+    [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 2, registers = [64, 128];
+    [krylov_advance_f32, krylov_advance_f64]: Advance, barriers = 0;
     [transfer_measure_f32, transfer_measure_f64]: Measure, barriers = 1;
     [transfer_load_f32, transfer_load_f64]: Load, barriers = 0;
     [transfer_store_f32, transfer_store_f64]: Store, barriers = 1;

@@ -44,6 +44,19 @@ fn shared_address(offset: u64) -> u32 {
     start.wrapping_add(offset as u32)
 }
 
+/// `start + index · size` in one instruction. Left to itself, the optimiser merges `index` with
+/// the terms of `start` and redoes that sum in 64 bits for every access.
+#[inline(always)]
+pub(super) fn element_address<T>(start: u64, index: u32) -> u64 {
+    let address;
+    // SAFETY: arithmetic on registers.
+    unsafe {
+        asm!("mad.wide.u32 {}, {}, {}, {};", out(reg64) address, in(reg32) index,
+            const size_of::<T>(), in(reg64) start, options(pure, nomem, nostack));
+    }
+    address
+}
+
 /// One `ld` in the given space. Read-only loads are pure, so unused ones vanish.
 macro_rules! load {
     ($space:expr, $address:expr, $shape:literal, $($class:ident $word:expr),+) => {

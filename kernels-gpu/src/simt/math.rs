@@ -15,6 +15,7 @@ pub trait Real:
     + Plain
     + Default
     + PartialOrd
+    + From<f32>
     + Into<f64>
     + Add<Output = Self>
     + Sub<Output = Self>
@@ -24,8 +25,14 @@ pub trait Real:
     /// The gap between 1 and the next value.
     const EPSILON: f64;
 
+    /// Zero.
+    const ZERO: Self;
+
     /// The value nearest to `value`.
     fn nearest(value: f64) -> Self;
+
+    /// `1 / self` to within a rounding or two, for a positive, normal value.
+    fn inverse(self) -> Self;
 
     /// See [`fma`].
     fn fused(self, factor: Self, addend: Self) -> Self;
@@ -38,13 +45,19 @@ pub fn fma<T: Real>(a: T, b: T, c: T) -> T {
 }
 
 macro_rules! real {
-    ($type:ty, $intrinsic:ident) => {
+    ($type:ty, $intrinsic:ident, $inverse:expr) => {
         impl Real for $type {
             const EPSILON: f64 = <$type>::EPSILON as f64;
+            const ZERO: Self = 0.0;
 
             #[inline(always)]
             fn nearest(value: f64) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn inverse(self) -> Self {
+                $inverse(self)
             }
 
             #[inline(always)]
@@ -58,5 +71,13 @@ macro_rules! real {
     };
 }
 
-real!(f32, fmaf32);
-real!(f64, fmaf64);
+real!(f32, fmaf32, newton_inverse);
+real!(f64, fmaf64, f64::recip);
+
+/// A GPU's exact division branches, which costs more than a half sweep does. Negating the
+/// exponent is within 12%, and each of Newton's steps squares the error.
+#[inline(always)]
+fn newton_inverse(value: f32) -> f32 {
+    let guess = f32::from_bits(0x7ef3_11c7_u32.wrapping_sub(value.to_bits()));
+    (0..3).fold(guess, |inverse, _| fma(inverse, fma(-value, inverse, 1.0), inverse))
+}

@@ -1,6 +1,6 @@
 //! Typed pointers into device memory. What an address means is up to the executor.
 
-use super::{Reader, Thread};
+use super::{Reader, Real, Thread};
 use core::marker::PhantomData;
 
 /// Data that may be copied as bytes between host and device.
@@ -22,7 +22,11 @@ macro_rules! plain {
 }
 
 plain!(u8 = 1, u32 = 4, i32 = 4, f32 = 4, u64 = 8, i64 = 8, f64 = 8);
-plain!(Pair<f32> = 8, Quad<u32> = 16, Quad<f32> = 16, Quad<f64> = 32);
+plain!(Quad<u32> = 16);
+// SAFETY: two floats fill a multiple of the alignment.
+unsafe impl<T: Real> Plain for Pair<T> {}
+// SAFETY: four floats fill a multiple of the alignment.
+unsafe impl<T: Real> Plain for Quad<T> {}
 // SAFETY: an array adds no padding to its elements.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
@@ -60,21 +64,25 @@ pub enum Atomic {
 
 /// An integer that can index device memory.
 pub trait Index: Copy {
-    /// The index in 64 bits.
-    fn wide(self) -> u64;
+    /// The address of this element of an array of `T` that starts at `start`.
+    fn locate<T>(self, space: Space, start: u64) -> u64;
 }
 
 impl Index for u32 {
     #[inline(always)]
-    fn wide(self) -> u64 {
-        self.into()
+    fn locate<T>(self, space: Space, start: u64) -> u64 {
+        #[cfg(target_arch = "nvptx64")]
+        if space != Space::Shared {
+            return super::gpu::element_address::<T>(start, self);
+        }
+        (self as usize).locate::<T>(space, start)
     }
 }
 
 impl Index for usize {
     #[inline(always)]
-    fn wide(self) -> u64 {
-        self as u64
+    fn locate<T>(self, _: Space, start: u64) -> u64 {
+        start.wrapping_add((self as u64).wrapping_mul(size_of::<T>() as u64))
     }
 }
 
@@ -98,7 +106,7 @@ macro_rules! pointer {
             /// The pointer `count` elements further on.
             #[inline(always)]
             pub fn skip(self, count: impl Index) -> Self {
-                Self::at(self.0.wrapping_add(count.wide().wrapping_mul(size_of::<T>() as u64)))
+                Self::at(count.locate::<T>($space, self.0))
             }
 
             /// The same address as a pointer to `U`, for which it must be aligned when used.

@@ -104,7 +104,7 @@ impl Row {
     #[inline(always)]
     fn peak(&self) -> Magnitude {
         let bits = |value| Magnitude::of(value).0;
-        Magnitude(self.faces.map(bits).into_iter().fold(bits(self.centre), u64::max))
+        Magnitude((0..FACES).fold(bits(self.centre), |peak, face| peak.max(bits(self.faces[face]))))
     }
 
     /// `ap − Σ faces`, or 0 where that is rounding: an invented sink would anchor a component.
@@ -118,7 +118,8 @@ impl Row {
     /// value holds for both.
     #[inline(always)]
     fn coupling(&self, face: usize) -> f64 {
-        self.across[face].map_or(0.0, |other| if face % 2 == 0 { self.faces[face] } else { other })
+        self.across[face]
+            .map_or(0.0, |other| if face.is_multiple_of(2) { self.faces[face] } else { other })
     }
 
     /// The least key of the row's flaws.
@@ -128,16 +129,12 @@ impl Row {
         for face in 0..FACES {
             let own = self.faces[face];
             let differs = |other: f64| (own - other).abs() > self.slack * own.max(other);
-            let flaw = if own < 0.0 {
-                Flaw::Negative(face)
-            } else if own != 0.0 && !self.inside[face] {
-                Flaw::Outward(face)
-            } else if self.across[face].is_some_and(|other| other >= 0.0 && differs(other)) {
-                Flaw::Asymmetric(face)
-            } else {
-                continue;
-            };
-            first = first.min(flaw.key(cell));
+            let asymmetric = self.across[face].is_some_and(|other| other >= 0.0 && differs(other));
+            let key = |flawed, flaw: Flaw| if flawed { flaw.key(cell) } else { u64::MAX };
+            first = first
+                .min(key(own < 0.0, Flaw::Negative(face)))
+                .min(key(own != 0.0 && !self.inside[face], Flaw::Outward(face)))
+                .min(key(asymmetric, Flaw::Asymmetric(face)));
         }
         first
     }

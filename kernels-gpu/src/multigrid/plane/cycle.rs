@@ -1,26 +1,32 @@
 //! The finest level's two halves of a cycle, each one pass over memory.
 
-use super::patch::{Access, BLACK, Field, Patch, RED, Rim, SIDE, each_of, rim};
-use super::{FACES, Stencil, Windows};
+use super::patch::{Access, BLACK, Field, Patch, RED, Rim, SIDE, each_cell, each_of, rim};
+use super::windows::Place;
+use super::{FACES, Stencil, Windows, one};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::Lane;
 use crate::multigrid::{Cells, is_node, orphan};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Shared, Thread};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Real, Shared, Thread};
 use crate::tuning::WINDOW_THREADS;
 
-/// Shared memory is `[colour][side][thread]`. With a buffer for each colour, a half sweep needs
-/// one barrier only.
+/// Shared memory holds the patches' places, the scratch of a sum, and their rims.
+const PLACES: Shared<Place> = Shared::START;
+const SCRATCH_AT: u32 = WINDOW_THREADS * size_of::<Place>() as u32;
+const RIMS_AT: u32 = SCRATCH_AT + reduce_bytes::<[f64; 3]>();
+
+/// Rims are `[colour][side][thread]`. With a buffer for each colour, a half sweep needs one
+/// barrier only.
 const RIMS: u32 = 2 * FACES as u32 * WINDOW_THREADS;
 
 #[inline(always)]
-fn rims(colour: usize, side: usize) -> Shared<Pair<f32>> {
-    Shared::START.skip((colour * FACES + side) * WINDOW_THREADS as usize)
+fn rims<V: Real>(colour: usize, side: usize) -> Shared<Pair<V>> {
+    Shared::at(RIMS_AT.into()).skip((colour * FACES + side) * WINDOW_THREADS as usize)
 }
 
 /// What both halves work on.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Smoother {
+pub struct Smoother<V> {
     /// The batch.
     pub cells: Cells,
     /// Its windows.
@@ -34,15 +40,15 @@ pub struct Smoother {
     /// Nodes on level 1.
     pub coarse_nodes: usize,
     /// The right-hand side.
-    pub r: Const<f32>,
+    pub r: Const<V>,
 }
 
-impl Smoother {
+impl<V: Real> Smoother<V> {
     fn launch(&self) -> Launch {
         Launch {
             blocks: self.cells.lanes as usize * self.windows.per_lane() as usize,
             threads: self.windows.threads(),
-            shared_bytes: RIMS * size_of::<Pair<f32>>() as u32 + reduce_bytes::<[f64; 3]>(),
+            shared_bytes: RIMS_AT + RIMS * size_of::<Pair<V>>() as u32,
         }
     }
 
@@ -51,13 +57,21 @@ impl Smoother {
         block.index() / self.windows.per_lane()
     }
 
+    /// Finds a thread's patch. Its place waits in shared memory, since no register is spare.
     #[inline(always)]
-    fn access(&self, block: impl Block, thread: impl Thread) -> Access {
-        Access { place: self.windows.place(self.cells, block, thread), pitch: self.cells.pitch() }
+    fn locate(&self, block: impl Block, thread: impl Thread) -> Access {
+        let place = self.windows.place(self.cells, block, thread);
+        PLACES.set(thread, thread.index(), place);
+        Access { place, pitch: self.cells.pitch() }
     }
 
     #[inline(always)]
-    fn load_patch(&self, thread: impl Thread, access: Access, lane: u32) -> Patch {
+    fn access(&self, thread: impl Thread) -> Access {
+        Access { place: PLACES.get(thread, thread.index()), pitch: self.cells.pitch() }
+    }
+
+    #[inline(always)]
+    fn load_patch(&self, thread: impl Thread, access: Access, lane: u32) -> Patch<V> {
         let operator = self.cells.start(self.cells.operator(lane));
         Patch::load(thread, access, self.stencil, operator, self.r.skip(self.cells.start(lane)))
     }
@@ -74,21 +88,19 @@ impl Smoother {
         self.cells.copy(lane) as usize * self.coarse_nodes
     }
 
-    /// Offers the rims of one colour to the neighbouring threads. One barrier.
+    /// Offers a patch's outermost cells of one colour to the neighbouring threads.
     #[inline(always)]
-    fn publish<B: Block>(block: B, patches: &mut B::Local<Patch>, colour: usize) {
-        block.update(patches, |thread, patch| {
-            for (side, pair) in rim(&patch.u, colour).into_iter().enumerate() {
-                rims(colour, side).set(thread, thread.index(), pair);
-            }
-        });
-        block.sync();
+    fn publish(thread: impl Thread, u: &Field<V>, colour: usize) {
+        let pairs = rim(u, colour);
+        for side in 0..FACES {
+            rims(colour, side).set(thread, thread.index(), pairs[side]);
+        }
     }
 
     /// The published cells around a thread's patch. At a window's edge they are some other
     /// thread's, which is harmless: the face is closed there, or the patch is a halo.
     #[inline(always)]
-    fn halo(&self, block: impl Block, thread: impl Thread, colour: usize) -> Rim {
+    fn halo(&self, block: impl Block, thread: impl Thread, colour: usize) -> Rim<V> {
         let (own, row, last) = (thread.index(), self.windows.row_threads(), block.threads() - 1);
         let others = [
             last.min(own + 1),
@@ -99,31 +111,34 @@ impl Smoother {
         core::array::from_fn(|side| rims(colour, side ^ 1).get(thread, others[side]))
     }
 
-    /// A half sweep over the window. One barrier.
+    /// A half sweep over the window, once the other colour is published. One barrier.
     #[inline(always)]
-    fn relax<B: Block>(&self, block: B, patches: &mut B::Local<Patch>, colour: usize) {
-        Self::publish(block, patches, 1 - colour);
+    fn relax<B: Block>(&self, block: B, patches: &mut B::Local<Patch<V>>, colour: usize) {
         block.update(
             patches,
             #[inline(always)]
-            |thread, patch| patch.relax(colour, &self.halo(block, thread, 1 - colour)),
+            |thread, patch| {
+                patch.relax(colour, &self.halo(block, thread, 1 - colour));
+                Self::publish(thread, &patch.u, colour);
+            },
         );
+        block.sync();
     }
 }
 
 /// Relaxes red, black, red, black from zero, and sums the residual over each parent's cells.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Descend {
+pub struct Descend<V> {
     /// The level.
-    pub smoother: Smoother,
+    pub smoother: Smoother<V>,
     /// The smoothed values.
-    pub u: Mut<f32>,
+    pub u: Mut<V>,
     /// The right-hand side of level 1.
-    pub coarse_b: Mut<f32>,
+    pub coarse_b: Mut<V>,
 }
 
-impl Kernel for Descend {
+impl<V: Real> Kernel for Descend<V> {
     fn launch(&self) -> Launch {
         self.smoother.launch()
     }
@@ -136,17 +151,19 @@ impl Kernel for Descend {
             return;
         }
         let mut patches = block.local(|thread| {
-            let mut patch = level.load_patch(thread, level.access(block, thread), lane);
+            let mut patch = level.load_patch(thread, level.locate(block, thread), lane);
             patch.relax_from_zero();
+            Smoother::publish(thread, &patch.u, RED);
             patch
         });
+        block.sync();
         level.relax(block, &mut patches, BLACK);
         level.relax(block, &mut patches, RED);
         level.relax(block, &mut patches, BLACK);
-        Smoother::publish(block, &mut patches, BLACK);
+
         block.update(&mut patches, |thread, patch| {
-            let access = level.access(block, thread);
-            if !access.place.owned {
+            let access = level.access(thread);
+            if access.place.owned == 0 {
                 return;
             }
             let parents = level.load_parents(thread, access, lane);
@@ -161,12 +178,18 @@ impl Kernel for Descend {
 
 /// Writes each parent's sum once, from its first cell. Only red cells hold a residual.
 #[inline(always)]
-fn restrict(thread: impl Thread, parents: &Field<u32>, residual: &Field, coarse_b: Mut<f32>) {
+fn restrict<V: Real>(
+    thread: impl Thread,
+    parents: &Field<u32>,
+    residual: &Field<V>,
+    coarse_b: Mut<V>,
+) {
     for square in 0..SIDE * SIDE / 4 {
         let (x, y) = (square % 2 * 2, square / 2 * 2);
         let family = [parents[y][x], parents[y + 1][x + 1], parents[y][x + 1], parents[y + 1][x]];
         let (first, second) = (residual[y][x], residual[y + 1][x + 1]);
-        let sums = [if family[0] == family[1] { first + second } else { first }, second, 0.0, 0.0];
+        let sums =
+            [if family[0] == family[1] { first + second } else { first }, second, V::ZERO, V::ZERO];
         for cell in 0..4 {
             let parent = family[cell];
             if is_node(parent) && (0..cell).all(|earlier| family[earlier] != parent) {
@@ -180,22 +203,22 @@ fn restrict(thread: impl Thread, parents: &Field<u32>, residual: &Field, coarse_
 /// the next step of conjugate gradients needs.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Ascend {
+pub struct Ascend<V> {
     /// The level.
-    pub smoother: Smoother,
+    pub smoother: Smoother<V>,
     /// What [`Descend`] left.
-    pub u: Const<f32>,
+    pub u: Const<V>,
     /// The solution on level 1.
-    pub correction: Const<f32>,
+    pub correction: Const<V>,
     /// The last direction; not read in a lane's first step.
-    pub p: Const<f32>,
+    pub p: Const<V>,
     /// The cycle's result.
-    pub z: Mut<f32>,
+    pub z: Mut<V>,
     /// Each block's share of `[z·r, z·Az, z·Ap]`.
     pub products: Mut<[f64; 3]>,
 }
 
-impl Kernel for Ascend {
+impl<V: Real> Kernel for Ascend<V> {
     fn launch(&self) -> Launch {
         self.smoother.launch()
     }
@@ -210,40 +233,43 @@ impl Kernel for Ascend {
         }
         let start = level.cells.start(lane);
         let correction = self.correction.skip(level.coarse_start(lane));
-        let mut patches = block.local(|thread| {
-            let access = level.access(block, thread);
+        // The equations are loaded after the barrier: with the parents they exceed the registers.
+        let corrected = block.local(|thread| {
+            let access = level.locate(block, thread);
             let parents = level.load_parents(thread, access, lane);
-            let mut u = access.load(thread, self.u.skip(start), 0.0);
+            let mut u = access.load(thread, self.u.skip(start), V::ZERO);
+            each_cell(|x, y| {
+                let parent = parents[y][x];
+                u[y][x] = u[y][x] + one(thread, correction, parent, is_node(parent));
+            });
+            Smoother::publish(thread, &u, RED);
+            (access, u)
+        });
+        block.sync();
+        let mut patches = block.map(&corrected, |thread, &(access, u)| {
             let mut patch = level.load_patch(thread, access, lane);
-            for (u, &parent) in u.as_flattened_mut().iter_mut().zip(parents.as_flattened()) {
-                *u += super::one(thread, correction, parent, is_node(parent));
-            }
             patch.u = u;
             patch
         });
         level.relax(block, &mut patches, BLACK);
         level.relax(block, &mut patches, RED);
         level.relax(block, &mut patches, BLACK);
-        level.relax(block, &mut patches, RED);
         let products = block.map(&patches, |thread, patch| {
-            let access = level.access(block, thread);
-            if !access.place.owned {
+            let access = level.access(thread);
+            if access.place.owned == 0 {
                 return [0.0; 3];
             }
+            let (mut patch, halo) = (*patch, level.halo(block, thread, BLACK));
+            patch.relax(RED, &halo);
             access.store(thread, self.z.skip(start), &patch.u);
-            let (halo, p) = (level.halo(block, thread, BLACK), self.p.skip(start));
-            let z_ap = if state.iterations == 0 {
-                0.0
-            } else {
-                patch.energy(
-                    &halo,
-                    &access.load(thread, p, 0.0),
-                    &access.load_black_halo(thread, p),
-                )
-            };
-            [patch.work(), patch.energy(&halo, &patch.u, &halo), z_ap].map(f64::from)
+            let p = self.p.skip(start);
+            // A first step has no direction to read.
+            let rows = if state.step.energy == 0.0 { 0 } else { access.place.rows };
+            let access = Access { place: Place { rows, ..access.place }, ..access };
+            let (p, p_halo) = (access.load(thread, p, V::ZERO), access.load_black_halo(thread, p));
+            patch.products(&halo, &p, &p_halo).map(V::into)
         });
         let store = |thread, products| self.products.set(thread, block.index(), products);
-        sum(block, rims(0, 0).skip(RIMS).cast(), products, store);
+        sum(block, Shared::at(SCRATCH_AT.into()), products, store);
     }
 }

@@ -17,10 +17,10 @@ pub fn anchor_bits(extent: u32) -> u32 {
 /// Moves bit `k` of a 16-bit number to bit `2k`.
 #[inline(always)]
 fn spread_bits(mut bits: u32) -> u32 {
-    for (shift, mask) in [(8, 0x00ff_00ff), (4, 0x0f0f_0f0f), (2, 0x3333_3333), (1, 0x5555_5555)] {
-        bits = (bits | bits << shift) & mask;
-    }
-    bits
+    bits = (bits | bits << 8) & 0x00ff_00ff;
+    bits = (bits | bits << 4) & 0x0f0f_0f0f;
+    bits = (bits | bits << 2) & 0x3333_3333;
+    (bits | bits << 1) & 0x5555_5555
 }
 
 /// How many cells of a `width × height` grid come before `(x, y)` on the Z curve.

@@ -51,7 +51,7 @@ fn apply<T: Real>(sink: T, faces: [T; FACES], centre: T, neighbours: [T; FACES])
 /// The diagonal of `A` at one cell.
 #[inline(always)]
 fn diagonal<T: Real>(sink: T, faces: [T; FACES]) -> T {
-    faces.into_iter().fold(sink, T::add)
+    (0..FACES).fold(sink, |sum, face| sum + faces[face])
 }
 
 /// The four values from `cell` on, if they are `present`, and otherwise `absent`.
@@ -66,11 +66,11 @@ fn four<T: Plain>(
 where
     Quad<T>: Plain,
 {
-    if present { array.skip(cell).cast::<Quad<T>>().get(reader, 0_u32).0 } else { [absent; 4] }
+    if present { array.skip(cell).cast::<Quad<T>>().get(reader, 0_usize).0 } else { [absent; 4] }
 }
 
 /// The value at `cell`, if it is `present`, and otherwise 0.
 #[inline(always)]
 fn one<T: Real>(reader: impl Reader, array: Const<T>, cell: u32, present: bool) -> T {
-    if present { array.get(reader, cell) } else { T::default() }
+    if present { array.get(reader, cell) } else { T::ZERO }
 }

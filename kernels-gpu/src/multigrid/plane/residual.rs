@@ -4,7 +4,7 @@ use super::{Stencil, apply, diagonal, four, one};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::Candidate;
 use crate::multigrid::{Cells, Strips};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Plain, Quad, Real, Shared, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, fma};
 
 /// Rows of four cells that a thread takes. It reads two rows more of `x`.
 const ROWS: u32 = 2;
@@ -22,7 +22,7 @@ pub fn residual_blocks(cells: Cells) -> u32 {
 /// `r = b − A x`, with a stencil of type `T` that holds the operator exactly.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Residual<T> {
+pub struct Residual<T, V> {
     /// The batch.
     pub cells: Cells,
     /// The operators.
@@ -32,15 +32,12 @@ pub struct Residual<T> {
     /// `b`.
     pub b: Const<f64>,
     /// `r`, rounded for the cycle.
-    pub r: Mut<f32>,
+    pub r: Mut<V>,
     /// Each block's share of `[‖r‖², ‖diag(A) x‖²]`.
     pub norms: Mut<[f64; 2]>,
 }
 
-impl<T: Real> Kernel for Residual<T>
-where
-    Quad<T>: Plain,
-{
+impl<T: Real, V: Real> Kernel for Residual<T, V> {
     fn launch(&self) -> Launch {
         strips(self.cells).launch(reduce_bytes::<[f64; 2]>())
     }
@@ -55,9 +52,8 @@ where
         let [east, north, sink] = self.stencil.read_from(cells.start(cells.operator(lane)));
         let norms = block.local(|thread| {
             let mut norms = [0.0; 2];
-            let wide = |array, cell, present| {
-                four(thread, array, cell, present, T::default()).map(T::into)
-            };
+            let wide =
+                |array, cell, present| four(thread, array, cell, present, T::ZERO).map(T::into);
             strips.walk(block, thread, |item| {
                 let (column, first_row) = (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS);
                 let (has_west, has_east) = (column > 0, column + 4 < pitch);
@@ -87,7 +83,7 @@ where
                             [fma(residual[k], residual[k], norms[0]), fma(size, size, norms[1])];
                     }
                     if present {
-                        r.skip(cell).cast().set(thread, 0_u32, Quad(residual.map(f32::nearest)));
+                        r.skip(cell).cast().set(thread, 0_usize, Quad(residual.map(V::nearest)));
                     }
                     (south, centre, south_faces) = (centre, above, north_faces);
                 }

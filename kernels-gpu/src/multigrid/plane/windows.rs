@@ -46,14 +46,17 @@ pub struct Windows {
 
 /// Where a thread's patch lies.
 #[derive(Clone, Copy)]
+#[repr(C, align(16))]
 pub(super) struct Place {
     pub x: u32,
     pub y: u32,
     /// How many of its rows are in the grid.
     pub rows: u32,
-    /// Whether its results are this block's to write.
-    pub owned: bool,
+    /// Non-zero if its results are this block's to write.
+    pub owned: u32,
 }
+
+crate::plain!(Place = 16);
 
 impl Windows {
     /// The cover with the fewest threads; of those, the one with the longest rows.
@@ -92,6 +95,6 @@ impl Windows {
         let (y, owns_y) = self.y.locate(window / self.x.count, row);
         let present = x < cells.width && row < self.y.length;
         let rows = if present { cells.rows.saturating_sub(y) } else { 0 };
-        Place { x, y, rows, owned: owns_x && owns_y && rows > 0 }
+        Place { x, y, rows, owned: u32::from(owns_x && owns_y && rows > 0) }
     }
 }

@@ -4,7 +4,7 @@
 use super::{Rows, Visit, slot};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Shared, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
@@ -27,7 +27,7 @@ impl Mixture {
 /// Forms the products of one step. The first also leaves `q = A z`, which the second reads.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Probe {
+pub struct Probe<V> {
     /// The tiles.
     pub visit: Visit,
     /// Their rows.
@@ -35,60 +35,62 @@ pub struct Probe {
     /// 0 or 1.
     pub step: u32,
     /// The step's right-hand side.
-    pub b: Const<f32>,
+    pub b: Const<V>,
     /// Its cycle's result.
-    pub z: Const<f32>,
+    pub z: Const<V>,
     /// `A z₁`.
-    pub q: Mut<f32>,
+    pub q: Mut<V>,
     /// Each block's share of `[z·b, z·Az, z·q]`.
     pub products: Mut<[f64; 3]>,
 }
 
-impl Kernel for Probe {
+impl<V: Real> Kernel for Probe<V> {
     fn launch(&self) -> Launch {
-        self.visit.launch(TILE_NODES * size_of::<f32>() as u32 + reduce_bytes::<[f64; 3]>())
+        self.visit.launch(TILE_NODES * size_of::<V>() as u32 + reduce_bytes::<[f64; 3]>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Some(task) = self.visit.task(block) else { return };
         let (b, z, q) = (self.b.skip(task.start), self.z.skip(task.start), self.q.skip(task.start));
-        let tile = Shared::<f32>::START;
+        let tile = Shared::<V>::START;
         let loaded = block.local(|thread| {
             let loaded: [_; TILE_RUN] = core::array::from_fn(|step| {
                 let node = task.node(thread, step);
-                let values = node.map_or([0.0; 3], |node| {
-                    let earlier = if self.step == 0 { 0.0 } else { q.get(thread, node) };
+                let values = node.map_or([V::ZERO; 3], |node| {
+                    let earlier = if self.step == 0 { V::ZERO } else { q.get(thread, node) };
                     [z.get(thread, node), b.get(thread, node), earlier]
                 });
                 (self.rows.load(thread, node, step), values)
             });
-            for (step, (_, [own, ..])) in loaded.iter().enumerate() {
-                tile.set(thread, slot(thread, step), *own);
+            for step in 0..TILE_RUN {
+                tile.set(thread, slot(thread, step), loaded[step].1[0]);
             }
             loaded
         });
         block.sync();
         let products = block.map(&loaded, |thread, loaded| {
-            let mut products = [0.0; 3];
-            for (step, &(row, [own, b, earlier])) in loaded.iter().enumerate() {
+            let mut products = [V::ZERO; 3];
+            for step in 0..TILE_RUN {
+                let (row, [own, b, earlier]) = loaded[step];
                 // `z·Az = Σ s z² + ½ Σ w Δz²`, since both ends count each coupling.
-                let (mut flux, mut twice_energy) = (row.sink() * own, 2.0 * row.sink() * own * own);
-                let mut couple = |weight: f32, other: f32| {
+                let mut flux = own * row.sink();
+                let mut twice_energy = flux * (own + own);
+                let mut couple = |weight: V, other: V| {
                     let part = weight * (own - other);
                     (flux, twice_energy) = (flux + part, fma(part, own - other, twice_energy));
                 };
                 row.each_near(thread, tile, &mut couple);
                 for edge in self.rows.far_edges(thread, row.remainder()) {
-                    couple(edge.weight, z.get(thread, edge.to));
+                    couple(edge.weight.into(), z.get(thread, edge.to));
                 }
                 if let (0, Some(node)) = (self.step, task.node(thread, step)) {
                     q.set(thread, node, flux);
                 }
-                let terms = [own * b, 0.5 * twice_energy, own * earlier];
+                let terms = [own * b, V::from(0.5) * twice_energy, own * earlier];
                 products = core::array::from_fn(|k| products[k] + terms[k]);
             }
-            products.map(f64::from)
+            products.map(V::into)
         });
         let store = |thread, products| self.products.set(thread, block.index(), products);
         sum(block, tile.skip(TILE_NODES).cast(), products, store);

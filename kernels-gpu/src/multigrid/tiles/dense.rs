@@ -2,7 +2,7 @@
 
 use super::{Source, Tiles, Visit};
 use crate::multigrid::coarsen::Graph;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Shared, Thread, WARP, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
 use crate::tuning::{DENSE_NODES, MAP_THREADS};
 
 /// Threads that share a row of the product.
@@ -94,18 +94,18 @@ impl Kernel for Invert {
 /// Takes the right-hand side and multiplies it by the inverse.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct SolveDense {
+pub struct SolveDense<V> {
     /// The tiles.
     pub visit: Visit,
     /// The right-hand side.
-    pub source: Source,
+    pub source: Source<V>,
     /// What [`Invert`] left.
     pub inverses: Const<f64>,
     /// The solution.
-    pub z: Mut<f32>,
+    pub z: Mut<V>,
 }
 
-impl Kernel for SolveDense {
+impl<V: Real> Kernel for SolveDense<V> {
     fn launch(&self) -> Launch {
         let threads = (self.visit.tiles.largest * ROW_THREADS).next_multiple_of(WARP);
         Launch { threads, ..self.visit.launch(DENSE_NODES * size_of::<f64>() as u32) }
@@ -136,13 +136,13 @@ impl Kernel for SolveDense {
             }
             sum
         });
-        for distance in [1, 2] {
-            block.shuffle(&mut sums, |place| place ^ distance, |_, own, other| own + other);
+        for round in 0..ROW_THREADS.ilog2() {
+            block.shuffle(&mut sums, |place| place ^ 1 << round, |_, own, other| own + other);
         }
         block.update(&mut sums, |thread, sum| {
             let row = thread.index() / ROW_THREADS;
             if thread.index() % ROW_THREADS == 0 && row < size {
-                self.z.skip(task.start).set(thread, task.tile.first + row, *sum as f32);
+                self.z.skip(task.start).set(thread, task.tile.first + row, V::nearest(*sum));
             }
         });
     }

@@ -7,7 +7,7 @@
 use super::{Mixture, Rows, Task, Tiles};
 use crate::multigrid::NONE;
 use crate::multigrid::coarsen::{Edge, Families};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Thread, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Thread, fma};
 
 /// The sums that take a finer level's output to this level.
 #[derive(Clone, Copy)]
@@ -28,20 +28,20 @@ crate::plain!(Restriction = 32);
 /// Where a level's right-hand side comes from. It ends up in `b`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Source {
+pub struct Source<V> {
     /// The right-hand side.
-    pub b: Mut<f32>,
+    pub b: Mut<V>,
     /// The finer level's output; null if `b` has been written already.
-    pub finer: Const<f32>,
+    pub finer: Const<V>,
     /// The sums over `finer`.
     pub restriction: Restriction,
     /// Null, except in the second of two steps. That solves for `b − αq`.
     pub first_step: Const<Mixture>,
     /// `q`.
-    pub q: Const<f32>,
+    pub q: Const<V>,
 }
 
-impl Source {
+impl<V: Real> Source<V> {
     /// The right-hand sides of some nodes. All loads come before any sum, so that they overlap.
     #[inline(always)]
     pub(super) fn take<const N: usize>(
@@ -49,21 +49,22 @@ impl Source {
         thread: impl Thread,
         task: Task,
         nodes: [Option<u32>; N],
-    ) -> [f32; N] {
+    ) -> [V; N] {
         let b = self.b.skip(task.start);
         let values = if !self.first_step.is_null() {
             let alpha = self.first_step.get(thread, task.lane).first;
-            let rest =
-                |node| fma(-alpha, self.q.skip(task.start).get(thread, node), b.get(thread, node));
-            nodes.map(|node| node.map_or(0.0, rest))
+            let rest = |node| {
+                fma(V::from(-alpha), self.q.skip(task.start).get(thread, node), b.get(thread, node))
+            };
+            nodes.map(|node| node.map_or(V::ZERO, rest))
         } else if !self.finer.is_null() {
             self.gather(thread, task, nodes)
         } else {
-            return nodes.map(|node| node.map_or(0.0, |node| b.get(thread, node)));
+            return nodes.map(|node| node.map_or(V::ZERO, |node| b.get(thread, node)));
         };
-        for (node, value) in nodes.into_iter().zip(values) {
-            if let Some(node) = node {
-                b.set(thread, node, value);
+        for k in 0..N {
+            if let Some(node) = nodes[k] {
+                b.set(thread, node, values[k]);
             }
         }
         values
@@ -75,22 +76,22 @@ impl Source {
         thread: impl Thread,
         task: Task,
         nodes: [Option<u32>; N],
-    ) -> [f32; N] {
+    ) -> [V; N] {
         let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
         let finer = self.finer.skip(2 * task.copy * finer_nodes);
         let ranges =
             nodes.map(|node| node.map_or([0; 2], |node| ranges.read_only().get(thread, node)));
         let children = nodes
             .map(|node| node.map_or([NONE; 4], |node| children.read_only().get(thread, node).0));
-        let residual = |child| if child == NONE { 0.0 } else { finer.get(thread, child) };
+        let residual = |child| if child == NONE { V::ZERO } else { finer.get(thread, child) };
         let residuals = children.map(|children| children.map(residual));
         core::array::from_fn(|k| {
-            let mut sum = 0.0;
+            let mut sum = V::ZERO;
             for slot in ranges[k][0]..ranges[k][1] {
                 let term = terms.read_only().get(thread, slot);
-                sum = fma(term.weight, finer.get(thread, term.to), sum);
+                sum = fma(term.weight.into(), finer.get(thread, term.to), sum);
             }
-            residuals[k].into_iter().fold(sum, |sum, residual| sum + residual)
+            (0..4).fold(sum, |sum, child| sum + residuals[k][child])
         })
     }
 }

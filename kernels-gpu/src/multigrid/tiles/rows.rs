@@ -5,7 +5,7 @@
 
 use super::{Tile, Tiles, slot};
 use crate::multigrid::coarsen::{Edge, Graph};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Shared, Thread};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread};
 use crate::tuning::TILE_NODES;
 use core::ops::Range;
 
@@ -82,6 +82,16 @@ impl Rows {
         self.remainders.read_only().get(reader, node)
     }
 
+    /// The sum of a row's far couplings, to the precision of `V`. The next level adds them one by
+    /// one, and what the two disagree on would act as a source.
+    #[inline(always)]
+    pub(super) fn exact_far_weight<V: Real>(self, reader: impl Reader, row: &Row) -> V {
+        if size_of::<V>() == size_of::<f32>() {
+            return row.far_weight().into();
+        }
+        self.far_edges(reader, row.remainder).fold(V::ZERO, |sum, edge| sum + edge.weight.into())
+    }
+
     #[inline(always)]
     pub(super) fn far_edges(
         self,
@@ -95,8 +105,8 @@ impl Rows {
 
 impl Row {
     #[inline(always)]
-    pub fn sink(&self) -> f32 {
-        self.remainder.sink
+    pub fn sink<V: Real>(&self) -> V {
+        self.remainder.sink.into()
     }
 
     #[inline(always)]
@@ -118,25 +128,25 @@ impl Row {
 
     /// Calls `body(weight, value)` for each near neighbour, with its value from the tile's vector.
     #[inline(always)]
-    pub fn each_near(
+    pub fn each_near<V: Real>(
         &self,
         reader: impl Reader,
-        tile: Shared<f32>,
-        mut body: impl FnMut(f32, f32),
+        tile: Shared<V>,
+        mut body: impl FnMut(V, V),
     ) {
         self.each_word(|word| {
-            body(f32::from_bits(word & !SLOT_BITS), tile.get(reader, word & SLOT_BITS))
+            body(f32::from_bits(word & !SLOT_BITS).into(), tile.get(reader, word & SLOT_BITS))
         });
     }
 
     #[inline(always)]
     fn each_word(&self, mut body: impl FnMut(u32)) {
-        for word in self.near {
-            body(word);
+        for k in 0..4 {
+            body(self.near[k]);
         }
         if self.remainder.far_count & WIDE != 0 {
-            for word in self.wide {
-                body(word);
+            for k in 0..4 {
+                body(self.wide[k]);
             }
         }
     }

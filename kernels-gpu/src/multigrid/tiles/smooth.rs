@@ -6,7 +6,7 @@
 use super::rows::Row;
 use super::{Mixture, Rows, Source, Task, Visit, slot};
 use crate::multigrid::{is_node, reciprocal};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Shared, Thread, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 use core::array::from_fn;
 
@@ -22,47 +22,55 @@ const WEIGHTS: [f32; DEGREE] = [0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.39
 const FAR_STIFFNESS: f32 = 1.5;
 
 /// Two vectors of a tile, used in turn so that a step needs one barrier only.
-const SHARED_BYTES: u32 = 2 * TILE_NODES * size_of::<f32>() as u32;
+const fn shared_bytes<V>() -> u32 {
+    2 * TILE_NODES * size_of::<V>() as u32
+}
 
 #[inline(always)]
-fn values(step: usize) -> Shared<f32> {
-    Shared::START.skip(step % 2 * TILE_NODES as usize)
+fn values<V: Real>(sweep: usize) -> Shared<V> {
+    Shared::START.skip(sweep % 2 * TILE_NODES as usize)
 }
 
 /// One node's equation and unknown.
 #[derive(Clone, Copy)]
-struct Unknown {
+struct Unknown<V> {
     row: Row,
     inverse: f32,
     /// The right-hand side, less the far fluxes at the start.
-    b: f32,
-    start: f32,
-    u: f32,
+    b: V,
+    start: V,
+    u: V,
 }
 
-impl Unknown {
+type Unknowns<B, V> = <B as Block>::Local<[Unknown<V>; TILE_RUN]>;
+
+impl<V: Real> Unknown<V> {
     #[inline(always)]
-    fn new(row: Row, b: f32, start: f32) -> Self {
-        let diagonal = fma(FAR_STIFFNESS, row.far_weight(), row.sink() + row.near_weight());
+    fn new(row: Row, b: V, start: V) -> Self {
+        let diagonal = fma(FAR_STIFFNESS, row.far_weight(), row.near_weight() + row.sink::<f32>());
         Self { row, inverse: reciprocal(diagonal), b, start, u: start }
     }
 
-    /// `b − A u`, with the far neighbours as they were and their couplings times `stiffness`.
+    /// `b − A u`, where the far couplings sum to `far_weight` and their ends stay as they were.
     #[inline(always)]
-    fn defect(&self, reader: impl Reader, tile: Shared<f32>, stiffness: f32) -> f32 {
-        let far = stiffness * self.row.far_weight() * (self.u - self.start);
-        let mut flux = fma(self.row.sink(), self.u, far);
+    fn defect(&self, reader: impl Reader, tile: Shared<V>, far_weight: V) -> V {
+        let mut flux = fma(self.row.sink(), self.u, far_weight * (self.u - self.start));
         self.row.each_near(reader, tile, |weight, other| flux = fma(weight, self.u - other, flux));
         self.b - flux
+    }
+
+    #[inline(always)]
+    fn correct(&mut self, sweep: usize, defect: V) {
+        self.u = fma((WEIGHTS[sweep] * self.inverse).into(), defect, self.u);
     }
 }
 
 /// Offers the tile's values to all its threads. One barrier.
 #[inline(always)]
-fn publish<B: Block>(block: B, unknowns: &mut B::Local<[Unknown; TILE_RUN]>, tile: Shared<f32>) {
+fn publish<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, tile: Shared<V>) {
     block.update(unknowns, |thread, unknowns| {
-        for (step, unknown) in unknowns.iter().enumerate() {
-            tile.set(thread, slot(thread, step), unknown.u);
+        for step in 0..TILE_RUN {
+            tile.set(thread, slot(thread, step), unknowns[step].u);
         }
     });
     block.sync();
@@ -70,13 +78,14 @@ fn publish<B: Block>(block: B, unknowns: &mut B::Local<[Unknown; TILE_RUN]>, til
 
 /// The Jacobi steps from `first` on. One barrier each.
 #[inline(always)]
-fn relax<B: Block>(block: B, unknowns: &mut B::Local<[Unknown; TILE_RUN]>, first: usize) {
-    for (step, weight) in WEIGHTS.into_iter().enumerate().skip(first) {
-        publish(block, unknowns, values(step));
+fn relax<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, first: usize) {
+    for sweep in first..DEGREE {
+        publish(block, unknowns, values(sweep));
         block.update(unknowns, |thread, unknowns| {
-            for unknown in unknowns {
-                let defect = unknown.defect(thread, values(step), FAR_STIFFNESS);
-                unknown.u = fma(weight * unknown.inverse, defect, unknown.u);
+            for step in 0..TILE_RUN {
+                let unknown = &mut unknowns[step];
+                let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
+                unknown.correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
             }
         });
     }
@@ -90,20 +99,20 @@ fn nodes(task: Task, thread: impl Thread) -> [Option<u32>; TILE_RUN] {
 /// Takes the right-hand side, smooths from zero, and leaves residuals and values.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Descend {
+pub struct Descend<V> {
     /// The tiles.
     pub visit: Visit,
     /// Their rows.
     pub rows: Rows,
     /// The right-hand side.
-    pub source: Source,
+    pub source: Source<V>,
     /// For each copy, the residuals without their far terms, then the values.
-    pub output: Mut<f32>,
+    pub output: Mut<V>,
 }
 
-impl Kernel for Descend {
+impl<V: Real> Kernel for Descend<V> {
     fn launch(&self) -> Launch {
-        self.visit.launch(SHARED_BYTES)
+        self.visit.launch(shared_bytes::<V>())
     }
 
     #[inline(always)]
@@ -114,17 +123,21 @@ impl Kernel for Descend {
             let rows: [Row; TILE_RUN] = from_fn(|step| self.rows.load(thread, nodes[step], step));
             let b = self.source.take(thread, task, nodes);
             from_fn(|step| {
-                let unknown = Unknown::new(rows[step], b[step], 0.0);
-                Unknown { u: WEIGHTS[0] * unknown.inverse * unknown.b, ..unknown }
+                let mut unknown = Unknown::new(rows[step], b[step], V::ZERO);
+                unknown.correct(0, b[step]);
+                unknown
             })
         });
         relax(block, &mut unknowns, 1);
         publish(block, &mut unknowns, values(DEGREE));
         let residuals = self.output.skip(2 * task.start);
         block.update(&mut unknowns, |thread, unknowns| {
-            for (unknown, node) in unknowns.iter().zip(nodes(task, thread)) {
-                let Some(node) = node else { continue };
-                residuals.set(thread, node, unknown.defect(thread, values(DEGREE), 1.0));
+            for step in 0..TILE_RUN {
+                let (Some(node), unknown) = (task.node(thread, step), &unknowns[step]) else {
+                    continue;
+                };
+                let far_weight = self.rows.exact_far_weight(thread, &unknown.row);
+                residuals.set(thread, node, unknown.defect(thread, values(DEGREE), far_weight));
                 residuals.skip(self.visit.nodes).set(thread, node, unknown.u);
             }
         });
@@ -134,9 +147,9 @@ impl Kernel for Descend {
 /// The solution on the next level: one cycle's, or a mixture of two.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Correction {
+pub struct Correction<V> {
     /// The results of the cycles.
-    pub z: [Const<f32>; 2],
+    pub z: [Const<V>; 2],
     /// Each lane's weights for them; null after one cycle.
     pub mixtures: Const<Mixture>,
     /// Nodes on that level.
@@ -146,7 +159,7 @@ pub struct Correction {
 /// Adds each parent's correction, and smooths.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Ascend {
+pub struct Ascend<V> {
     /// The tiles.
     pub visit: Visit,
     /// Their rows.
@@ -154,32 +167,36 @@ pub struct Ascend {
     /// The level's parent map.
     pub parents: Const<u32>,
     /// The right-hand side.
-    pub b: Const<f32>,
+    pub b: Const<V>,
     /// What [`Descend`] left.
-    pub smoothed: Const<f32>,
+    pub smoothed: Const<V>,
     /// The next level's solution.
-    pub correction: Correction,
+    pub correction: Correction<V>,
     /// The result.
-    pub z: Mut<f32>,
+    pub z: Mut<V>,
 }
 
-impl Ascend {
+impl<V: Real> Ascend<V> {
     /// A node's value with its parent's correction.
     #[inline(always)]
-    fn corrected(&self, reader: impl Reader, task: Task, mixture: Mixture, node: u32) -> f32 {
+    fn corrected(&self, reader: impl Reader, task: Task, mixture: Mixture, node: u32) -> V {
         let parent = self.parents.get(reader, node);
         let value = self.smoothed.skip(2 * task.start + self.visit.nodes).get(reader, node);
         let term = |cycle: usize, weight: f32| {
             let z = self.correction.z[cycle].skip(task.copy * self.correction.nodes);
-            if is_node(parent) && weight != 0.0 { weight * z.get(reader, parent) } else { 0.0 }
+            if is_node(parent) && weight != 0.0 {
+                z.get(reader, parent) * weight.into()
+            } else {
+                V::ZERO
+            }
         };
         value + (term(0, mixture.first) + term(1, mixture.second))
     }
 }
 
-impl Kernel for Ascend {
+impl<V: Real> Kernel for Ascend<V> {
     fn launch(&self) -> Launch {
-        self.visit.launch(SHARED_BYTES)
+        self.visit.launch(shared_bytes::<V>())
     }
 
     #[inline(always)]
@@ -192,22 +209,22 @@ impl Kernel for Ascend {
             let nodes = nodes(task, thread);
             let corrected = |node| self.corrected(thread, task, mixture, node);
             let b = nodes
-                .map(|node| node.map_or(0.0, |node| self.b.skip(task.start).get(thread, node)));
+                .map(|node| node.map_or(V::ZERO, |node| self.b.skip(task.start).get(thread, node)));
             let rows: [Row; TILE_RUN] = from_fn(|step| self.rows.load(thread, nodes[step], step));
-            let starts = nodes.map(|node| node.map_or(0.0, corrected));
+            let starts = nodes.map(|node| node.map_or(V::ZERO, corrected));
             from_fn(|step| {
                 let mut b = b[step];
                 for edge in self.rows.far_edges(thread, rows[step].remainder()) {
-                    b = fma(edge.weight, corrected(edge.to) - starts[step], b);
+                    b = fma(edge.weight.into(), corrected(edge.to) - starts[step], b);
                 }
                 Unknown::new(rows[step], b, starts[step])
             })
         });
         relax(block, &mut unknowns, 0);
         block.update(&mut unknowns, |thread, unknowns| {
-            for (unknown, node) in unknowns.iter().zip(nodes(task, thread)) {
-                if let Some(node) = node {
-                    self.z.skip(task.start).set(thread, node, unknown.u);
+            for step in 0..TILE_RUN {
+                if let Some(node) = task.node(thread, step) {
+                    self.z.skip(task.start).set(thread, node, unknowns[step].u);
                 }
             }
         });
