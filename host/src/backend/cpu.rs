@@ -45,7 +45,7 @@ pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {
             return unsafe { run_blocks_avx2(kernel, launch, blocks) };
         }
         // SAFETY: passed on from the caller.
-        unsafe { run_blocks(kernel, launch, blocks) }
+        unsafe { run_blocks::<K, false>(kernel, launch, blocks) }
     };
     match launch.blocks.div_ceil(per_task) {
         1 => task(0),
@@ -57,27 +57,34 @@ pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {
 #[target_feature(enable = "avx2,fma")]
 unsafe fn run_blocks_avx2<K: Kernel>(kernel: &K, launch: Launch, blocks: Range<usize>) {
     // SAFETY: passed on from the caller.
-    unsafe { run_blocks(kernel, launch, blocks) }
+    unsafe { run_blocks::<K, true>(kernel, launch, blocks) }
 }
 
 #[inline(always)]
-unsafe fn run_blocks<K: Kernel>(kernel: &K, launch: Launch, blocks: Range<usize>) {
+unsafe fn run_blocks<K: Kernel, const AVX2: bool>(
+    kernel: &K,
+    launch: Launch,
+    blocks: Range<usize>,
+) {
     // A private copy, which no store of the kernel can alias.
     let kernel = *kernel;
     let mut shared = vec![Quad([0_u32; 4]); launch.shared_bytes.div_ceil(16) as usize];
-    let memory = Direct { shared: shared.as_mut_ptr().cast() };
+    let memory = Direct::<AVX2> { shared: shared.as_mut_ptr().cast() };
     for index in blocks {
         kernel.run(LoopBlock { memory, index: index as u32, threads: launch.threads });
     }
 }
 
 /// Unchecked access. It exists only inside [`run`], whose caller vouches for every address.
+///
+/// The parameter gives each instruction set its own copy of a kernel's closures. With one caller
+/// they are inlined, and only then are they compiled for that set.
 #[derive(Clone, Copy)]
-struct Direct {
+struct Direct<const AVX2: bool> {
     shared: *mut u8,
 }
 
-impl Direct {
+impl<const AVX2: bool> Direct<AVX2> {
     #[inline(always)]
     fn locate<T>(self, space: Space, address: u64) -> *mut T {
         match space {
@@ -87,7 +94,7 @@ impl Direct {
     }
 }
 
-impl Memory for Direct {
+impl<const AVX2: bool> Memory for Direct<AVX2> {
     #[inline(always)]
     fn load<T: Plain>(self, _: u32, space: Space, address: u64) -> T {
         // SAFETY: see `Direct`.

@@ -15,7 +15,7 @@ use lanegrid_kernels::tuning::TILE_NODES;
 
 /// The levels solved by two steps of conjugate gradients, each for lanes of at least so many
 /// cells. Every such level doubles the launches below it, which only a deep hierarchy repays.
-const ACCELERATED: [(usize, u32); 4] = [(2, 0), (4, 1 << 17), (6, 1 << 23), (8, 1 << 27)];
+const ACCELERATED: [(usize, u32); 4] = [(2, 0), (4, 1 << 17), (6, 1 << 25), (8, 1 << 29)];
 
 /// One level's vectors, for all lanes.
 struct Vectors<V> {

@@ -29,7 +29,7 @@ impl Hierarchy {
         let mut finest = Plane::new(device, operator)?;
         let operators = finest.cells.operators as usize;
         // An inverse of `n²` values should stay small beside the lane's own arrays.
-        let dense_nodes = (finest.cells.per_lane().isqrt() * 5 / 4).clamp(8, DENSE_NODES);
+        let dense_nodes = (finest.cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES);
         let mut descent = Descent::new(operators, dense_nodes);
         let mut roots = Buffer::filled(device, operators, 0)?;
         let (mut tiled, mut parents, mut families) = (Vec::new(), Vec::new(), Vec::new());

@@ -13,16 +13,18 @@ const RESISTANCE: f32 = 0.85;
 
 /// One end's view of a new coupling.
 #[derive(Clone, Copy, Debug)]
-#[repr(C)]
+#[repr(C, align(16))]
 pub struct Draft {
     to: u32,
     /// `W`.
     total: f32,
     /// While summing, the part of `W` on the leader's side. Then this end's `R`.
     inner: f32,
+    /// Lets a draft move in one access.
+    unused: u32,
 }
 
-crate::plain!(Draft = 12);
+crate::plain!(Draft = 16);
 
 /// What lies between the two sides of a pair.
 #[derive(Clone, Copy)]
@@ -109,7 +111,8 @@ impl Contract {
                     other if other == leader => {}
                     other => {
                         let to = Tally(self.tallies.get(thread, other)).groups();
-                        let draft = Draft { to, total: weight, inner: on_leader * weight };
+                        let draft =
+                            Draft { to, total: weight, inner: on_leader * weight, unused: 0 };
                         self.accumulate(thread, &mut node, draft);
                     }
                 }

@@ -1,11 +1,13 @@
 //! The K-cycle: some levels are solved by two steps of conjugate gradients instead of one cycle.
 //! That keeps the iteration count flat however deep the hierarchy is.
 
+use super::rows::{Row, gather};
 use super::{Rows, Visit, slot};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
+use core::array::from_fn;
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +24,16 @@ crate::plain!(Mixture = 16);
 impl Mixture {
     /// The first cycle as it is.
     pub(super) const FIRST: Self = Self { first: 1.0, second: 0.0, energy: 0.0 };
+}
+
+/// One node of a [`Probe`].
+#[derive(Clone, Copy)]
+struct Probed<V> {
+    row: Row,
+    own: V,
+    b: V,
+    /// `q`, in the second step.
+    earlier: V,
 }
 
 /// Forms the products of one step. The first also leaves `q = A z`, which the second reads.
@@ -54,43 +66,52 @@ impl<V: Real> Kernel for Probe<V> {
         let Some(task) = self.visit.task(block) else { return };
         let (b, z, q) = (self.b.skip(task.start), self.z.skip(task.start), self.q.skip(task.start));
         let tile = Shared::<V>::START;
+        let value = |thread, vector: Const<V>, node: Option<u32>| {
+            node.map_or(V::ZERO, |node| vector.get(thread, node))
+        };
         let loaded = block.local(|thread| {
-            let loaded: [_; TILE_RUN] = core::array::from_fn(|step| {
+            let loaded: [_; TILE_RUN] = from_fn(|step| {
                 let node = task.node(thread, step);
-                let values = node.map_or([V::ZERO; 3], |node| {
-                    let earlier = if self.step == 0 { V::ZERO } else { q.get(thread, node) };
-                    [z.get(thread, node), b.get(thread, node), earlier]
-                });
-                (self.rows.load(thread, node, step), values)
+                let earlier =
+                    node.filter(|_| self.step > 0).map_or(V::ZERO, |node| q.get(thread, node));
+                let (own, b) = (value(thread, z, node), value(thread, b, node));
+                Probed { row: self.rows.load(thread, node, step), own, b, earlier }
             });
             for step in 0..TILE_RUN {
-                tile.set(thread, slot(thread, step), loaded[step].1[0]);
+                tile.set(thread, slot(thread, step), loaded[step].own);
             }
             loaded
         });
         block.sync();
-        let products = block.map(&loaded, |thread, loaded| {
-            let mut products = [V::ZERO; 3];
+        let products = block.map(&loaded, |thread, nodes| {
+            // `z·Az = Σ s z² + ½ Σ w Δz²`, since both ends count each coupling.
+            let mut fluxes = nodes.map(|node| node.own * node.row.sink());
+            let mut twice_energy = V::ZERO;
             for step in 0..TILE_RUN {
-                let (row, [own, b, earlier]) = loaded[step];
-                // `z·Az = Σ s z² + ½ Σ w Δz²`, since both ends count each coupling.
-                let mut flux = own * row.sink();
-                let mut twice_energy = flux * (own + own);
-                let mut couple = |weight: V, other: V| {
-                    let part = weight * (own - other);
-                    (flux, twice_energy) = (flux + part, fma(part, own - other, twice_energy));
-                };
-                row.each_near(thread, tile, &mut couple);
-                for edge in self.rows.far_edges(thread, row.remainder()) {
-                    couple(edge.weight.into(), z.get(thread, edge.to));
-                }
-                if let (0, Some(node)) = (self.step, task.node(thread, step)) {
-                    q.set(thread, node, flux);
-                }
-                let terms = [own * b, V::from(0.5) * twice_energy, own * earlier];
-                products = core::array::from_fn(|k| products[k] + terms[k]);
+                twice_energy = fma(fluxes[step], nodes[step].own + nodes[step].own, twice_energy);
             }
-            products.map(V::into)
+            let mut couple = |step: usize, weight: V, other: V| {
+                let drop = nodes[step].own - other;
+                fluxes[step] = fma(weight, drop, fluxes[step]);
+                twice_energy = fma(weight * drop, drop, twice_energy);
+            };
+            for step in 0..TILE_RUN {
+                nodes[step]
+                    .row
+                    .each_near(thread, tile, |weight, other| couple(step, weight, other));
+            }
+            let far = nodes.map(|node| node.row.far_slots());
+            gather(thread, self.rows.far.read_only(), far, |node| value(thread, z, node), couple);
+
+            let (mut z_b, mut z_q) = (V::ZERO, V::ZERO);
+            for step in 0..TILE_RUN {
+                let Probed { own, b, earlier, .. } = nodes[step];
+                (z_b, z_q) = (fma(own, b, z_b), fma(own, earlier, z_q));
+                if let (0, Some(node)) = (self.step, task.node(thread, step)) {
+                    q.set(thread, node, fluxes[step]);
+                }
+            }
+            [z_b.into(), 0.5 * twice_energy.into(), z_q.into()]
         });
         let store = |thread, products| self.products.set(thread, block.index(), products);
         sum(block, tile.skip(TILE_NODES).cast(), products, store);

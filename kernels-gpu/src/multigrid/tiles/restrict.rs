@@ -4,6 +4,7 @@
 //! `w_ij u_j` missing. The next level adds them while it sums each node's children. For that the
 //! finer level's output is one vector for each copy: the residuals, then the values.
 
+use super::rows::gather;
 use super::{Mixture, Rows, Task, Tiles};
 use crate::multigrid::NONE;
 use crate::multigrid::coarsen::{Edge, Families};
@@ -58,7 +59,7 @@ impl<V: Real> Source<V> {
             };
             nodes.map(|node| node.map_or(V::ZERO, rest))
         } else if !self.finer.is_null() {
-            self.gather(thread, task, nodes)
+            self.restrict(thread, task, nodes)
         } else {
             return nodes.map(|node| node.map_or(V::ZERO, |node| b.get(thread, node)));
         };
@@ -71,7 +72,7 @@ impl<V: Real> Source<V> {
     }
 
     #[inline(always)]
-    fn gather<const N: usize>(
+    fn restrict<const N: usize>(
         &self,
         thread: impl Thread,
         task: Task,
@@ -85,14 +86,12 @@ impl<V: Real> Source<V> {
             .map(|node| node.map_or([NONE; 4], |node| children.read_only().get(thread, node).0));
         let residual = |child| if child == NONE { V::ZERO } else { finer.get(thread, child) };
         let residuals = children.map(|children| children.map(residual));
-        core::array::from_fn(|k| {
-            let mut sum = V::ZERO;
-            for slot in ranges[k][0]..ranges[k][1] {
-                let term = terms.read_only().get(thread, slot);
-                sum = fma(term.weight.into(), finer.get(thread, term.to), sum);
-            }
-            (0..4).fold(sum, |sum, child| sum + residuals[k][child])
-        })
+        let (mut sums, lists) = ([V::ZERO; N], ranges.map(|[start, end]| start..end));
+        let fetch = |index: Option<u32>| index.map_or(V::ZERO, |index| finer.get(thread, index));
+        gather(thread, terms.read_only(), lists, fetch, |k, weight, value| {
+            sums[k] = fma(weight, value, sums[k]);
+        });
+        core::array::from_fn(|k| (0..4).fold(sums[k], |sum, child| sum + residuals[k][child]))
     }
 }
 

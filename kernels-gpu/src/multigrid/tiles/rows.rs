@@ -7,6 +7,7 @@ use super::{Tile, Tiles, slot};
 use crate::multigrid::coarsen::{Edge, Graph};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread};
 use crate::tuning::TILE_NODES;
+use core::array::from_fn;
 use core::ops::Range;
 
 const SLOT_BITS: u32 = TILE_NODES - 1;
@@ -37,6 +38,40 @@ impl Remainder {
     #[inline(always)]
     pub(super) fn far_slots(self) -> Range<u32> {
         self.far_start..self.far_start + (self.far_count & !WIDE)
+    }
+}
+
+/// Walks several lists of edges in step, and calls `body(list, weight, fetch(end))` for each edge.
+///
+/// Two edges of every list are in flight together. One after the other, each would wait for its
+/// own chain of loads, and the whole block with it.
+#[inline(always)]
+pub(super) fn gather<V: Real, const N: usize>(
+    reader: impl Reader,
+    edges: Const<Edge>,
+    lists: [Range<u32>; N],
+    fetch: impl Fn(Option<u32>) -> V,
+    mut body: impl FnMut(usize, V, V),
+) {
+    const BATCH: usize = 2;
+    let longest = (0..N).fold(0, |longest, list| longest.max(lists[list].end - lists[list].start));
+    for batch in 0..longest.div_ceil(BATCH as u32) {
+        let found: [[Option<Edge>; BATCH]; N] = from_fn(|list| {
+            let first = lists[list].start + batch * BATCH as u32;
+            from_fn(|k| {
+                Some(first + k as u32)
+                    .filter(|&slot| slot < lists[list].end)
+                    .map(|slot| edges.get(reader, slot))
+            })
+        });
+        let values = found.map(|found| found.map(|edge| fetch(edge.map(|edge| edge.to))));
+        for list in 0..N {
+            for k in 0..BATCH {
+                if let Some(edge) = found[list][k] {
+                    body(list, edge.weight.into(), values[list][k]);
+                }
+            }
+        }
     }
 }
 
@@ -115,8 +150,8 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn remainder(&self) -> Remainder {
-        self.remainder
+    pub fn far_slots(&self) -> Range<u32> {
+        self.remainder.far_slots()
     }
 
     #[inline(always)]
@@ -177,7 +212,7 @@ impl Pack {
             if place < tile.count && near_count < words.len() {
                 // A select for each word, since a variable index would leave the registers.
                 let word = rounded(weight) | place;
-                words = core::array::from_fn(|k| if k == near_count { word } else { words[k] });
+                words = from_fn(|k| if k == near_count { word } else { words[k] });
                 near_count += 1;
             } else {
                 let weight = f32::from_bits(rounded(weight));
@@ -186,9 +221,9 @@ impl Pack {
                 rest.far_count += 1;
             }
         }
-        self.rows.near.set(thread, index, Quad(core::array::from_fn(|k| words[k])));
+        self.rows.near.set(thread, index, Quad(from_fn(|k| words[k])));
         if near_count > 4 {
-            self.rows.wide.set(thread, index, Quad(core::array::from_fn(|k| words[4 + k])));
+            self.rows.wide.set(thread, index, Quad(from_fn(|k| words[4 + k])));
             rest.far_count |= WIDE;
         }
         self.rows.remainders.set(thread, index, rest);

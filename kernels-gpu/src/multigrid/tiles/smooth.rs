@@ -3,9 +3,9 @@
 //! The smoother is a Chebyshev polynomial in `D⁻¹A` of the tile. It needs no colouring, and the
 //! eigenvalues of a graph's `D⁻¹A` never pass 2, so there is nothing to estimate.
 
-use super::rows::Row;
+use super::rows::{Row, gather};
 use super::{Mixture, Rows, Source, Task, Visit, slot};
-use crate::multigrid::{is_node, reciprocal};
+use crate::multigrid::{is_node, orphan, reciprocal};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 use core::array::from_fn;
@@ -179,9 +179,10 @@ pub struct Ascend<V> {
 impl<V: Real> Ascend<V> {
     /// A node's value with its parent's correction.
     #[inline(always)]
-    fn corrected(&self, reader: impl Reader, task: Task, mixture: Mixture, node: u32) -> V {
-        let parent = self.parents.get(reader, node);
-        let value = self.smoothed.skip(2 * task.start + self.visit.nodes).get(reader, node);
+    fn corrected(&self, reader: impl Reader, task: Task, mixture: Mixture, node: Option<u32>) -> V {
+        let smoothed = self.smoothed.skip(2 * task.start + self.visit.nodes);
+        let parent = node.map_or(orphan::DROPPED, |node| self.parents.get(reader, node));
+        let value = node.map_or(V::ZERO, |node| smoothed.get(reader, node));
         let term = |cycle: usize, weight: f32| {
             let z = self.correction.z[cycle].skip(task.copy * self.correction.nodes);
             if is_node(parent) && weight != 0.0 {
@@ -208,17 +209,14 @@ impl<V: Real> Kernel for Ascend<V> {
         let mut unknowns = block.local(|thread| {
             let nodes = nodes(task, thread);
             let corrected = |node| self.corrected(thread, task, mixture, node);
-            let b = nodes
+            let mut b = nodes
                 .map(|node| node.map_or(V::ZERO, |node| self.b.skip(task.start).get(thread, node)));
             let rows: [Row; TILE_RUN] = from_fn(|step| self.rows.load(thread, nodes[step], step));
-            let starts = nodes.map(|node| node.map_or(V::ZERO, corrected));
-            from_fn(|step| {
-                let mut b = b[step];
-                for edge in self.rows.far_edges(thread, rows[step].remainder()) {
-                    b = fma(edge.weight.into(), corrected(edge.to) - starts[step], b);
-                }
-                Unknown::new(rows[step], b, starts[step])
-            })
+            let (starts, far) = (nodes.map(corrected), rows.map(|row| row.far_slots()));
+            gather(thread, self.rows.far.read_only(), far, corrected, |step, weight, other| {
+                b[step] = fma(weight, other - starts[step], b[step]);
+            });
+            from_fn(|step| Unknown::new(rows[step], b[step], starts[step]))
         });
         relax(block, &mut unknowns, 0);
         block.update(&mut unknowns, |thread, unknowns| {
