@@ -6,7 +6,7 @@ use crate::buffer::Buffer;
 use crate::scan::exclusive_scan;
 use lanegrid_kernels::multigrid::coarsen::Edge;
 use lanegrid_kernels::multigrid::tiles::{
-    self, CountTerms, Invert, ListTerms, Pack, Remainder, Rows, Tile, Tiles,
+    self, CountTerms, Invert, ListTerms, Pack, Remainder, Rows, Slots, Tile, Tiles,
 };
 use lanegrid_kernels::simt::Quad;
 use lanegrid_kernels::tuning::TILE_NODES;
@@ -153,7 +153,7 @@ impl TiledLevel {
 /// The sums that take the finer level's output to a level.
 pub(super) struct Restriction {
     children: Buffer<Quad<u32>>,
-    ranges: Buffer<[u32; 2]>,
+    ranges: Buffer<Slots>,
     terms: Buffer<Edge>,
     finer_nodes: usize,
 }

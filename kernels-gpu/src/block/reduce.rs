@@ -1,6 +1,6 @@
 //! Reductions in a fixed order, so that their bits never depend on the run.
 
-use crate::simt::{Block, Plain, Shared, Thread, WARP};
+use crate::simt::{Block, Plain, Shared, Thread, WARP, array};
 
 /// The shared memory that [`reduce`] needs for values of type `T`.
 pub const fn reduce_bytes<T>() -> u32 {
@@ -45,5 +45,5 @@ pub fn sum<B: Block, const N: usize>(
     values: B::Local<[f64; N]>,
     finish: impl Fn(B::Thread, [f64; N]),
 ) {
-    reduce(block, scratch, values, |a, b| core::array::from_fn(|k| a[k] + b[k]), finish);
+    reduce(block, scratch, values, |a, b| array(|k| a[k] + b[k]), finish);
 }

@@ -10,7 +10,7 @@
 use super::{Cells, Magnitude, Strips};
 use crate::block::{reduce_bytes, sum};
 use crate::simt::{
-    Atomic, Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread, WARP, fma,
+    Atomic, Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread, WARP, array, fma,
 };
 
 /// Relative residuals below this are the rounding of `b`'s means.
@@ -135,7 +135,7 @@ pub(super) fn share_of<const N: usize>(
     while index < count {
         for _ in 0..4 {
             let part = if index < count { sums.get(thread, index) } else { [0.0; N] };
-            total = core::array::from_fn(|k| total[k] + part[k]);
+            total = array(|k| total[k] + part[k]);
             index += block.threads();
         }
     }
@@ -332,13 +332,9 @@ impl<V: Real> Kernel for Advance<V> {
             strips.walk(block, thread, |quad| {
                 let (z, x) = (z.get(thread, quad).0, from.get(thread, quad).0);
                 let old = if beta == 0.0 { [V::ZERO; 4] } else { p.get(thread, quad).0 };
-                let new: [V; 4] = core::array::from_fn(|k| fma(V::nearest(-beta), old[k], z[k]));
+                let new: [V; 4] = array(|k| fma(V::nearest(-beta), old[k], z[k]));
                 p.set(thread, quad, Quad(new));
-                to.set(
-                    thread,
-                    quad,
-                    Quad(core::array::from_fn(|k| fma(alpha, new[k].into(), x[k]))),
-                );
+                to.set(thread, quad, Quad(array(|k| fma(alpha, new[k].into(), x[k]))));
             });
         });
     }

@@ -15,6 +15,20 @@ pub use memory::{Atomic, Const, Index, Mut, Pair, Plain, Quad, Shared, Space};
 /// Threads that can exchange registers without shared memory.
 pub const WARP: u32 = 32;
 
+/// `[element(0), …, element(N − 1)]`.
+///
+/// Hot kernels use this for `from_fn` and `map`, whose layers the CPU's compiler leaves as calls,
+/// outside the code that it builds for the vector unit.
+#[inline(always)]
+pub fn array<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T; N] {
+    let mut array = [core::mem::MaybeUninit::uninit(); N];
+    for index in 0..N {
+        array[index].write(element(index));
+    }
+    // SAFETY: the loop wrote every element, and `MaybeUninit<T>` has the layout of `T`.
+    unsafe { array.as_ptr().cast::<[T; N]>().read() }
+}
+
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {

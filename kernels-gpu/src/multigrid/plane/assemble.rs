@@ -4,7 +4,7 @@ use super::{FACES, Stencil, diagonal};
 use crate::block::{reduce, reduce_bytes};
 use crate::multigrid::transfer::UserArray;
 use crate::multigrid::{Cells, Magnitude, orphan};
-use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader, Real, Shared};
+use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array};
 
 /// Two coefficients count as equal within this many epsilons of the user's type.
 const ROUNDINGS: f64 = 4.0;
@@ -91,7 +91,7 @@ impl<T: Real> UserOperator<T> {
             faces: self.faces.map(|array| value(array, place)),
             centre: value(self.centre, place),
             inside,
-            across: core::array::from_fn(|face| {
+            across: array(|face| {
                 let open = inside[face] && is_open(beyond[face]);
                 open.then(|| value(self.faces[face ^ 1], beyond[face]))
             }),
@@ -215,7 +215,7 @@ impl<T: Real> Kernel for Assemble<T> {
                     None => (orphan::MASKED, [0.0; 3]),
                     Some(_) if !peak.is_finite() => (orphan::DROPPED, [0.0; 3]),
                     Some(row) => {
-                        let faces = core::array::from_fn(|face| row.coupling(face));
+                        let faces = array(|face| row.coupling(face));
                         let alone = diagonal(row.sink(), faces) == 0.0;
                         let mark = if alone { orphan::FLOATING } else { orphan::DROPPED };
                         (mark, [faces[0], faces[2], row.sink()])

@@ -1,12 +1,13 @@
 //! The finest level's two halves of a cycle, each one pass over memory.
 
-use super::patch::{Access, BLACK, Field, Patch, RED, Rim, SIDE, each_cell, each_of, rim};
+use super::access::{Access, Field, SIDE};
+use super::patch::{BLACK, Half, Patch, RED, Rim, at, join, rim, split};
 use super::windows::Place;
 use super::{FACES, Stencil, Windows, one};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::Lane;
 use crate::multigrid::{Cells, is_node, orphan};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Real, Shared, Thread};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Real, Shared, Thread, array};
 use crate::tuning::WINDOW_THREADS;
 
 /// Shared memory holds the patches' places, the scratch of a sum, and their rims.
@@ -90,8 +91,8 @@ impl<V: Real> Smoother<V> {
 
     /// Offers a patch's outermost cells of one colour to the neighbouring threads.
     #[inline(always)]
-    fn publish(thread: impl Thread, u: &Field<V>, colour: usize) {
-        let pairs = rim(u, colour);
+    fn publish(thread: impl Thread, u: &[Half<V>; 2], colour: usize) {
+        let pairs = rim(&u[colour], colour);
         for side in 0..FACES {
             rims(colour, side).set(thread, thread.index(), pairs[side]);
         }
@@ -108,7 +109,10 @@ impl<V: Real> Smoother<V> {
             last.min(own + row),
             own.saturating_sub(row),
         ];
-        core::array::from_fn(|side| rims(colour, side ^ 1).get(thread, others[side]))
+        array(
+            #[inline(always)]
+            |side| rims(colour, side ^ 1).get(thread, others[side]),
+        )
     }
 
     /// A half sweep over the window, once the other colour is published. One barrier.
@@ -167,10 +171,9 @@ impl<V: Real> Kernel for Descend<V> {
                 return;
             }
             let parents = level.load_parents(thread, access, lane);
-            access.store(thread, self.u.skip(level.cells.start(lane)), &patch.u);
+            access.store(thread, self.u.skip(level.cells.start(lane)), &join(&patch.u));
             // Black was relaxed last, so its residual is zero.
-            let (halo, mut residual) = (level.halo(block, thread, BLACK), Field::default());
-            each_of(RED, |x, y| residual[y][x] = patch.defect(&halo, x, y));
+            let residual = patch.defect(RED, &level.halo(block, thread, BLACK));
             restrict(thread, &parents, &residual, self.coarse_b.skip(level.coarse_start(lane)));
         });
     }
@@ -181,13 +184,13 @@ impl<V: Real> Kernel for Descend<V> {
 fn restrict<V: Real>(
     thread: impl Thread,
     parents: &Field<u32>,
-    residual: &Field<V>,
+    residual: &Half<V>,
     coarse_b: Mut<V>,
 ) {
     for square in 0..SIDE * SIDE / 4 {
         let (x, y) = (square % 2 * 2, square / 2 * 2);
         let family = [parents[y][x], parents[y + 1][x + 1], parents[y][x + 1], parents[y + 1][x]];
-        let (first, second) = (residual[y][x], residual[y + 1][x + 1]);
+        let (first, second) = (at(residual, x, y), at(residual, x + 1, y + 1));
         let sums =
             [if family[0] == family[1] { first + second } else { first }, second, V::ZERO, V::ZERO];
         for cell in 0..4 {
@@ -237,38 +240,49 @@ impl<V: Real> Kernel for Ascend<V> {
         let corrected = block.local(|thread| {
             let access = level.locate(block, thread);
             let parents = level.load_parents(thread, access, lane);
-            let mut u = access.load(thread, self.u.skip(start), V::ZERO);
-            each_cell(|x, y| {
-                let parent = parents[y][x];
-                u[y][x] = u[y][x] + one(thread, correction, parent, is_node(parent));
-            });
+            let u = access.load(thread, self.u.skip(start), V::ZERO);
+            let inherited = |parent| one(thread, correction, parent, is_node(parent));
+            let u = split(&array(
+                #[inline(always)]
+                |y| array(|x| u[y][x] + inherited(parents[y][x])),
+            ));
             Smoother::publish(thread, &u, RED);
             (access, u)
         });
         block.sync();
-        let mut patches = block.map(&corrected, |thread, &(access, u)| {
-            let mut patch = level.load_patch(thread, access, lane);
-            patch.u = u;
-            patch
-        });
+        let mut patches = block.map(
+            &corrected,
+            #[inline(always)]
+            |thread, &(access, u)| {
+                let mut patch = level.load_patch(thread, access, lane);
+                patch.u = u;
+                patch
+            },
+        );
         level.relax(block, &mut patches, BLACK);
         level.relax(block, &mut patches, RED);
         level.relax(block, &mut patches, BLACK);
-        let products = block.map(&patches, |thread, patch| {
-            let access = level.access(thread);
-            if access.place.owned == 0 {
-                return [0.0; 3];
-            }
-            let (mut patch, halo) = (*patch, level.halo(block, thread, BLACK));
-            patch.relax(RED, &halo);
-            access.store(thread, self.z.skip(start), &patch.u);
-            let p = self.p.skip(start);
-            // A first step has no direction to read.
-            let rows = if state.step.energy == 0.0 { 0 } else { access.place.rows };
-            let access = Access { place: Place { rows, ..access.place }, ..access };
-            let (p, p_halo) = (access.load(thread, p, V::ZERO), access.load_black_halo(thread, p));
-            patch.products(&halo, &p, &p_halo).map(V::into)
-        });
+        let products = block.map(
+            &patches,
+            #[inline(always)]
+            |thread, patch| {
+                let access = level.access(thread);
+                if access.place.owned == 0 {
+                    return [0.0; 3];
+                }
+                let (mut patch, halo) = (*patch, level.halo(block, thread, BLACK));
+                patch.relax(RED, &halo);
+                access.store(thread, self.z.skip(start), &join(&patch.u));
+                let p = self.p.skip(start);
+                // A first step has no direction to read.
+                let rows = if state.step.energy == 0.0 { 0 } else { access.place.rows };
+                let access = Access { place: Place { rows, ..access.place }, ..access };
+                let (p, p_halo) =
+                    (access.load(thread, p, V::ZERO), access.load_black_halo(thread, p));
+                let products = patch.products(&halo, &split(&p), &p_halo);
+                array(|k| products[k].into())
+            },
+        );
         let store = |thread, products| self.products.set(thread, block.index(), products);
         sum(block, Shared::at(SCRATCH_AT.into()), products, store);
     }

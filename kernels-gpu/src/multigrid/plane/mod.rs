@@ -1,5 +1,6 @@
 //! The finest level of a two-dimensional lane: all that knows the five-point stencil.
 
+mod access;
 mod assemble;
 mod cycle;
 mod graph;

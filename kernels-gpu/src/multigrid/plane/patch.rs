@@ -1,142 +1,103 @@
 //! One thread's 4 × 4 cells of the finest level, held in registers.
+//!
+//! A patch is kept as two halves, one for each colour. A half sweep is then the same arithmetic on
+//! eight neighbouring values, which a CPU does as one vector. To the GPU the order is only names.
 
-use super::windows::Place;
-use super::{FACES, Stencil, apply, diagonal, four, one};
+use super::access::{Access, Field, SIDE};
+use super::{FACES, Stencil, apply, diagonal};
 use crate::multigrid::reciprocal;
-use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Thread, fma};
-use core::array::from_fn;
-
-/// Cells along each side of a patch. It is even, so colours fall alike in all patches.
-pub(super) const SIDE: usize = 4;
+use crate::simt::{Const, Pair, Reader, Real, array, fma};
 
 /// The colour of the cells where `x + y` is even.
 pub(super) const RED: usize = 0;
 pub(super) const BLACK: usize = 1;
 
-/// A value for each cell, as `[y][x]`.
-pub(super) type Field<T> = [[T; SIDE]; SIDE];
+const HALF: usize = SIDE * SIDE / 2;
+
+/// A value for each cell of one colour, row by row.
+pub(super) type Half<T> = [T; HALF];
 
 /// The cells of one colour along each side, two to a side: east, west, north, south.
 pub(super) type Rim<V> = [Pair<V>; FACES];
 
-/// Calls `body(x, y)` for every cell.
+/// The `(x, y)` of a half's cell.
 #[inline(always)]
-pub(super) fn each_cell(mut body: impl FnMut(usize, usize)) {
-    for y in 0..SIDE {
-        for x in 0..SIDE {
-            body(x, y);
-        }
-    }
+fn cell(colour: usize, index: usize) -> (usize, usize) {
+    (index % 2 * 2 + (index / 2 + colour) % 2, index / 2)
 }
 
-/// Calls `body(x, y)` for the cells of one colour.
+/// The value at `(x, y)` in the half of that cell's colour.
 #[inline(always)]
-pub(super) fn each_of(colour: usize, mut body: impl FnMut(usize, usize)) {
-    for y in 0..SIDE {
-        for pair in 0..SIDE / 2 {
-            body(2 * pair + (y + colour) % 2, y);
-        }
-    }
+pub(super) fn at<T: Copy>(half: &Half<T>, x: usize, y: usize) -> T {
+    half[2 * y + x / 2]
 }
 
-/// A field's own outermost cells of one colour.
 #[inline(always)]
-pub(super) fn rim<V: Real>(field: &Field<V>, colour: usize) -> Rim<V> {
+fn half_of<T: Copy>(colour: usize, value: impl Fn(usize, usize) -> T) -> Half<T> {
+    array(
+        #[inline(always)]
+        |index| value(cell(colour, index).0, cell(colour, index).1),
+    )
+}
+
+/// A field as its red and black halves.
+#[inline(always)]
+pub(super) fn split<T: Copy>(field: &Field<T>) -> [Half<T>; 2] {
+    [half_of(RED, |x, y| field[y][x]), half_of(BLACK, |x, y| field[y][x])]
+}
+
+/// The field with these halves.
+#[inline(always)]
+pub(super) fn join<T: Copy>(halves: &[Half<T>; 2]) -> Field<T> {
+    array(
+        #[inline(always)]
+        |y| array(|x| at(&halves[(x + y) % 2], x, y)),
+    )
+}
+
+/// A half's own outermost cells.
+#[inline(always)]
+pub(super) fn rim<V: Real>(half: &Half<V>, colour: usize) -> Rim<V> {
     let (even, odd, last) = (colour, 1 - colour, SIDE - 1);
     [
-        Pair([field[odd][last], field[odd + 2][last]]),
-        Pair([field[even][0], field[even + 2][0]]),
-        Pair([field[last][odd], field[last][odd + 2]]),
-        Pair([field[0][even], field[0][even + 2]]),
+        Pair([at(half, last, odd), at(half, last, odd + 2)]),
+        Pair([at(half, 0, even), at(half, 0, even + 2)]),
+        Pair([at(half, odd, last), at(half, odd + 2, last)]),
+        Pair([at(half, even, 0), at(half, even + 2, 0)]),
     ]
 }
 
-/// A cell's neighbours. `halo` holds the cells of the other colour just outside the patch.
+/// The neighbours of one colour's cells, face by face, from the other colour and its halo.
 #[inline(always)]
-fn neighbours<V: Real>(field: &Field<V>, halo: &Rim<V>, x: usize, y: usize) -> [V; FACES] {
+fn neighbours<V: Real>(colour: usize, other: &Half<V>, halo: &Rim<V>) -> [Half<V>; FACES] {
     [
-        if x + 1 < SIDE { field[y][x + 1] } else { halo[0].0[y / 2] },
-        if x > 0 { field[y][x - 1] } else { halo[1].0[y / 2] },
-        if y + 1 < SIDE { field[y + 1][x] } else { halo[2].0[x / 2] },
-        if y > 0 { field[y - 1][x] } else { halo[3].0[x / 2] },
+        half_of(colour, |x, y| if x + 1 < SIDE { at(other, x + 1, y) } else { halo[0].0[y / 2] }),
+        half_of(colour, |x, y| if x > 0 { at(other, x - 1, y) } else { halo[1].0[y / 2] }),
+        half_of(colour, |x, y| if y + 1 < SIDE { at(other, x, y + 1) } else { halo[2].0[x / 2] }),
+        half_of(colour, |x, y| if y > 0 { at(other, x, y - 1) } else { halo[3].0[x / 2] }),
     ]
 }
 
-/// Moves patches between registers and one lane of a padded array.
+/// One cell's values out of a half for each face.
+#[inline(always)]
+fn around<T: Copy, V: Copy + From<T>>(halves: &[Half<T>; FACES], index: usize) -> [V; FACES] {
+    array(|face| V::from(halves[face][index]))
+}
+
+/// The equations `A u = r` of one colour.
 #[derive(Clone, Copy)]
-pub(super) struct Access {
-    pub place: Place,
-    pub pitch: u32,
+struct Equations<V> {
+    r: Half<V>,
+    inverse: Half<V>,
+    sink: Half<f32>,
+    faces: [Half<f32>; FACES],
 }
 
-impl Access {
-    /// The first cell of a row of the patch.
-    #[inline(always)]
-    fn row(self, y: usize) -> u32 {
-        (self.place.y + y as u32).wrapping_mul(self.pitch).wrapping_add(self.place.x)
-    }
-
-    #[inline(always)]
-    fn has_row(self, y: usize) -> bool {
-        (y as u32) < self.place.rows
-    }
-
-    #[inline(always)]
-    pub fn load<T: Plain>(self, reader: impl Reader, array: Const<T>, absent: T) -> Field<T>
-    where
-        Quad<T>: Plain,
-    {
-        from_fn(|y| four(reader, array, self.row(y), self.has_row(y), absent))
-    }
-
-    #[inline(always)]
-    fn west_of<V: Real>(self, reader: impl Reader, array: Const<V>, y: usize) -> V {
-        one(reader, array, self.row(y).wrapping_sub(1), self.has_row(y) && self.place.x > 0)
-    }
-
-    #[inline(always)]
-    fn south_row<V: Real>(self, reader: impl Reader, array: Const<V>) -> [V; SIDE] {
-        let present = self.has_row(0) && self.place.y > 0;
-        four(reader, array, self.row(0).wrapping_sub(self.pitch), present, V::ZERO)
-    }
-
-    /// The black cells just outside the patch.
-    #[inline(always)]
-    pub fn load_black_halo<V: Real>(self, reader: impl Reader, array: Const<V>) -> Rim<V> {
-        let has_east = self.place.x + (SIDE as u32) < self.pitch;
-        let east = |y| one(reader, array, self.row(y) + SIDE as u32, has_east && self.has_row(y));
-        let north = four(reader, array, self.row(SIDE), self.has_row(SIDE), V::ZERO);
-        let south = self.south_row(reader, array);
-        [
-            Pair([1, 3].map(east)),
-            Pair([0, 2].map(|y| self.west_of(reader, array, y))),
-            Pair([north[1], north[3]]),
-            Pair([south[0], south[2]]),
-        ]
-    }
-
-    #[inline(always)]
-    pub fn store<V: Real>(self, thread: impl Thread, array: Mut<V>, field: &Field<V>) {
-        for y in 0..SIDE {
-            if self.has_row(y) {
-                array.skip(self.row(y)).cast().set(thread, 0_usize, Quad(field[y]));
-            }
-        }
-    }
-}
-
-/// The equations `A u = r` of a patch, and their unknowns.
+/// The equations of a patch, and their unknowns.
 #[derive(Clone, Copy)]
 pub(super) struct Patch<V> {
-    pub u: Field<V>,
-    r: Field<V>,
-    inverse: Field<V>,
-    east: Field<f32>,
-    north: Field<f32>,
-    sink: Field<f32>,
-    /// The couplings out of the west column and of the south row.
-    west: [f32; SIDE],
-    south: [f32; SIDE],
+    pub u: [Half<V>; 2],
+    equations: [Equations<V>; 2],
 }
 
 impl<V: Real> Patch<V> {
@@ -150,48 +111,57 @@ impl<V: Real> Patch<V> {
         r: Const<V>,
     ) -> Self {
         let [east, north, sink] = stencil.read_from(start);
-        let mut patch = Self {
-            u: Field::default(),
-            r: access.load(reader, r, V::ZERO),
-            inverse: Field::default(),
-            east: access.load(reader, east, 0.0),
-            north: access.load(reader, north, 0.0),
-            sink: access.load(reader, sink, 0.0),
-            west: from_fn(|y| access.west_of(reader, east, y)),
-            south: access.south_row(reader, north),
-        };
-        each_cell(|x, y| {
-            patch.inverse[y][x] = reciprocal(diagonal(patch.sink[y][x].into(), patch.faces(x, y)));
-        });
-        patch
+        let r = split(&access.load(reader, r, V::ZERO));
+        let sink = split(&access.load(reader, sink, 0.0));
+        let west: [f32; SIDE] = array(|y| access.west_of(reader, east, y));
+        let south = access.south_row(reader, north);
+        let (east, north) = (access.load(reader, east, 0.0), access.load(reader, north, 0.0));
+        let equations = array(
+            #[inline(always)]
+            |colour| {
+                let faces = [
+                    half_of(colour, |x, y| east[y][x]),
+                    half_of(colour, |x, y| if x > 0 { east[y][x - 1] } else { west[y] }),
+                    half_of(colour, |x, y| north[y][x]),
+                    half_of(colour, |x, y| if y > 0 { north[y - 1][x] } else { south[x] }),
+                ];
+                let (r, sink) = (r[colour], sink[colour]);
+                let inverse = array(
+                    #[inline(always)]
+                    |k| reciprocal(diagonal::<V>(sink[k].into(), around(&faces, k))),
+                );
+                Equations { r, inverse, sink, faces }
+            },
+        );
+        Self { u: [[V::ZERO; HALF]; 2], equations }
     }
 
+    /// `r − A u` of one colour, given the other's halo.
     #[inline(always)]
-    fn faces(&self, x: usize, y: usize) -> [V; FACES] {
-        let west = if x > 0 { self.east[y][x - 1] } else { self.west[y] };
-        let south = if y > 0 { self.north[y - 1][x] } else { self.south[x] };
-        [self.east[y][x].into(), west.into(), self.north[y][x].into(), south.into()]
-    }
-
-    /// `r − A u` at one cell.
-    #[inline(always)]
-    pub fn defect(&self, halo: &Rim<V>, x: usize, y: usize) -> V {
-        let around = neighbours(&self.u, halo, x, y);
-        self.r[y][x] - apply(self.sink[y][x].into(), self.faces(x, y), self.u[y][x], around)
+    pub fn defect(&self, colour: usize, halo: &Rim<V>) -> Half<V> {
+        let (Equations { r, sink, faces, .. }, u) = (&self.equations[colour], &self.u[colour]);
+        let others = neighbours(colour, &self.u[1 - colour], halo);
+        array(
+            #[inline(always)]
+            |k| r[k] - apply(sink[k].into(), around(faces, k), u[k], around::<V, V>(&others, k)),
+        )
     }
 
     /// The red half sweep from `u = 0`, which needs no neighbours.
     #[inline(always)]
     pub fn relax_from_zero(&mut self) {
-        each_of(RED, |x, y| self.u[y][x] = self.r[y][x] * self.inverse[y][x]);
+        let Equations { r, inverse, .. } = &self.equations[RED];
+        self.u[RED] = array(|k| r[k] * inverse[k]);
     }
 
     /// A Gauss-Seidel half sweep.
     #[inline(always)]
     pub fn relax(&mut self, colour: usize, halo: &Rim<V>) {
-        each_of(colour, |x, y| {
-            self.u[y][x] = fma(self.defect(halo, x, y), self.inverse[y][x], self.u[y][x]);
-        });
+        let (defect, inverse) = (self.defect(colour, halo), &self.equations[colour].inverse);
+        self.u[colour] = array(
+            #[inline(always)]
+            |k| fma(defect[k], inverse[k], self.u[colour][k]),
+        );
     }
 
     /// The patch's share of `[u·r, u·Au, u·Av]`, given both black halos.
@@ -199,22 +169,24 @@ impl<V: Real> Patch<V> {
     /// `u·Av = Σ s u v + Σ w Δu Δv`, where each face counts at its red cell. Unlike `u·(Av)`, this
     /// form does not cancel where `w` is large.
     #[inline(always)]
-    pub fn products(&self, halo: &Rim<V>, v: &Field<V>, v_halo: &Rim<V>) -> [V; 3] {
-        let [mut u_r, mut u_au, mut u_av] = [V::ZERO; 3];
-        each_cell(|x, y| {
-            let (u, flux) = (self.u[y][x], self.u[y][x] * self.sink[y][x].into());
-            (u_r, u_au, u_av) =
-                (fma(u, self.r[y][x], u_r), fma(flux, u, u_au), fma(flux, v[y][x], u_av));
-        });
-        each_of(RED, |x, y| {
-            let faces = self.faces(x, y);
-            let (us, vs) = (neighbours(&self.u, halo, x, y), neighbours(v, v_halo, x, y));
+    pub fn products(&self, halo: &Rim<V>, v: &[Half<V>; 2], v_halo: &Rim<V>) -> [V; 3] {
+        let (us, vs) = (neighbours(RED, &self.u[BLACK], halo), neighbours(RED, &v[BLACK], v_halo));
+        let mut sums = [[V::ZERO; HALF]; 3];
+        for k in 0..HALF {
+            let [mut u_r, mut u_au, mut u_av] = [V::ZERO; 3];
+            for colour in 0..2 {
+                let (Equations { r, sink, .. }, u) = (&self.equations[colour], self.u[colour][k]);
+                let flux = u * sink[k].into();
+                (u_r, u_au, u_av) =
+                    (fma(u, r[k], u_r), fma(flux, u, u_au), fma(flux, v[colour][k], u_av));
+            }
             for face in 0..FACES {
-                let (drop_u, drop_v) = (self.u[y][x] - us[face], v[y][x] - vs[face]);
-                let flux = faces[face] * drop_u;
+                let (drop_u, drop_v) = (self.u[RED][k] - us[face][k], v[RED][k] - vs[face][k]);
+                let flux = drop_u * self.equations[RED].faces[face][k].into();
                 (u_au, u_av) = (fma(flux, drop_u, u_au), fma(flux, drop_v, u_av));
             }
-        });
-        [u_r, u_au, u_av]
+            (sums[0][k], sums[1][k], sums[2][k]) = (u_r, u_au, u_av);
+        }
+        array(|sum| (1..HALF).fold(sums[sum][0], |total, k| total + sums[sum][k]))
     }
 }

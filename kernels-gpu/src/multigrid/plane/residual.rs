@@ -4,7 +4,7 @@ use super::{Stencil, apply, diagonal, four, one};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::Candidate;
 use crate::multigrid::{Cells, Strips};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, array, fma};
 
 /// Rows of four cells that a thread takes. It reads two rows more of `x`.
 const ROWS: u32 = 2;
@@ -52,8 +52,10 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
         let [east, north, sink] = self.stencil.read_from(cells.start(cells.operator(lane)));
         let norms = block.local(|thread| {
             let mut norms = [0.0; 2];
-            let wide =
-                |array, cell, present| four(thread, array, cell, present, T::ZERO).map(T::into);
+            let wide = |values, cell, present| -> [f64; 4] {
+                let values = four(thread, values, cell, present, T::ZERO);
+                array(|k| values[k].into())
+            };
             strips.walk(block, thread, |item| {
                 let (column, first_row) = (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS);
                 let (has_west, has_east) = (column > 0, column + 4 < pitch);
@@ -68,8 +70,9 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
                     let left = one(thread, x, cell.wrapping_sub(1), present && has_west);
                     let right = one(thread, x, cell + 4, present && has_east);
                     let west_face = one(thread, east, cell.wrapping_sub(1), present && has_west);
-                    let [east_faces, north_faces, sinks] =
-                        [east, north, sink].map(|array| wide(array, cell, present));
+                    let (east_faces, north_faces) =
+                        (wide(east, cell, present), wide(north, cell, present));
+                    let sinks = wide(sink, cell, present);
                     let mut residual = four::<f64>(thread, b, cell, present, 0.0);
                     for k in 0..4 {
                         let west_face = if k > 0 { east_faces[k - 1] } else { west_face.into() };
@@ -83,7 +86,11 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
                             [fma(residual[k], residual[k], norms[0]), fma(size, size, norms[1])];
                     }
                     if present {
-                        r.skip(cell).cast().set(thread, 0_usize, Quad(residual.map(V::nearest)));
+                        r.skip(cell).cast().set(
+                            thread,
+                            0_usize,
+                            Quad(array(|k| V::nearest(residual[k]))),
+                        );
                     }
                     (south, centre, south_faces) = (centre, above, north_faces);
                 }

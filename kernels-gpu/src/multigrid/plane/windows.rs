@@ -4,7 +4,7 @@
 //! from each edge that cuts the grid, so there the outermost patches are a halo, which a
 //! neighbouring window owns. A lane that fits one window needs none.
 
-use super::patch::SIDE;
+use super::access::SIDE;
 use crate::multigrid::Cells;
 use crate::simt::{Block, Thread, WARP};
 use crate::tuning::WINDOW_THREADS;

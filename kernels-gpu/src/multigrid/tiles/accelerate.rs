@@ -5,9 +5,8 @@ use super::rows::{Row, gather};
 use super::{Rows, Visit, slot};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
-use core::array::from_fn;
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +69,7 @@ impl<V: Real> Kernel for Probe<V> {
             node.map_or(V::ZERO, |node| vector.get(thread, node))
         };
         let loaded = block.local(|thread| {
-            let loaded: [_; TILE_RUN] = from_fn(|step| {
+            let loaded: [_; TILE_RUN] = array(|step| {
                 let node = task.node(thread, step);
                 let earlier =
                     node.filter(|_| self.step > 0).map_or(V::ZERO, |node| q.get(thread, node));
@@ -85,7 +84,7 @@ impl<V: Real> Kernel for Probe<V> {
         block.sync();
         let products = block.map(&loaded, |thread, nodes| {
             // `z·Az = Σ s z² + ½ Σ w Δz²`, since both ends count each coupling.
-            let mut fluxes = nodes.map(|node| node.own * node.row.sink());
+            let mut fluxes: [V; TILE_RUN] = array(|step| nodes[step].own * nodes[step].row.sink());
             let mut twice_energy = V::ZERO;
             for step in 0..TILE_RUN {
                 twice_energy = fma(fluxes[step], nodes[step].own + nodes[step].own, twice_energy);
@@ -100,7 +99,7 @@ impl<V: Real> Kernel for Probe<V> {
                     .row
                     .each_near(thread, tile, |weight, other| couple(step, weight, other));
             }
-            let far = nodes.map(|node| node.row.far_slots());
+            let far: [_; TILE_RUN] = array(|step| nodes[step].row.far_slots());
             gather(thread, self.rows.far.read_only(), far, |node| value(thread, z, node), couple);
 
             let (mut z_b, mut z_q) = (V::ZERO, V::ZERO);

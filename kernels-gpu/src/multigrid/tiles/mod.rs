@@ -13,7 +13,7 @@ mod smooth;
 pub use accelerate::{Combine, Mixture, Probe};
 pub use dense::{Invert, SolveDense};
 pub use restrict::{CountTerms, ListTerms, Restriction, Source};
-pub use rows::{Pack, Remainder, Rows};
+pub use rows::{Pack, Remainder, Rows, Slots};
 pub use smooth::{Ascend, Correction, DEGREE, Descend};
 
 use super::Cells;

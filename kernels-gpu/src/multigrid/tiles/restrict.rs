@@ -4,11 +4,11 @@
 //! `w_ij u_j` missing. The next level adds them while it sums each node's children. For that the
 //! finer level's output is one vector for each copy: the residuals, then the values.
 
-use super::rows::gather;
+use super::rows::{Slots, gather};
 use super::{Mixture, Rows, Task, Tiles};
 use crate::multigrid::NONE;
 use crate::multigrid::coarsen::{Edge, Families};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Thread, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Thread, array, fma};
 
 /// The sums that take a finer level's output to this level.
 #[derive(Clone, Copy)]
@@ -16,8 +16,8 @@ use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Thread, fma};
 pub struct Restriction {
     /// Each node's first four children, or [`NONE`].
     pub children: Mut<Quad<u32>>,
-    /// The start and end of each node's further terms.
-    pub ranges: Mut<[u32; 2]>,
+    /// Each node's further terms.
+    pub ranges: Mut<Slots>,
     /// Further children, and the children's far couplings.
     pub terms: Mut<Edge>,
     /// Nodes on the finer level.
@@ -57,11 +57,11 @@ impl<V: Real> Source<V> {
             let rest = |node| {
                 fma(V::from(-alpha), self.q.skip(task.start).get(thread, node), b.get(thread, node))
             };
-            nodes.map(|node| node.map_or(V::ZERO, rest))
+            array(|k| nodes[k].map_or(V::ZERO, rest))
         } else if !self.finer.is_null() {
             self.restrict(thread, task, nodes)
         } else {
-            return nodes.map(|node| node.map_or(V::ZERO, |node| b.get(thread, node)));
+            return array(|k| nodes[k].map_or(V::ZERO, |node| b.get(thread, node)));
         };
         for k in 0..N {
             if let Some(node) = nodes[k] {
@@ -80,18 +80,19 @@ impl<V: Real> Source<V> {
     ) -> [V; N] {
         let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
         let finer = self.finer.skip(2 * task.copy * finer_nodes);
-        let ranges =
-            nodes.map(|node| node.map_or([0; 2], |node| ranges.read_only().get(thread, node)));
-        let children = nodes
-            .map(|node| node.map_or([NONE; 4], |node| children.read_only().get(thread, node).0));
+        let (children, ranges) = (children.read_only(), ranges.read_only());
+        let lists: [_; N] =
+            array(|k| nodes[k].map_or(Slots::default(), |node| ranges.get(thread, node)));
+        let children: [_; N] =
+            array(|k| nodes[k].map_or([NONE; 4], |node| children.get(thread, node).0));
         let residual = |child| if child == NONE { V::ZERO } else { finer.get(thread, child) };
-        let residuals = children.map(|children| children.map(residual));
-        let (mut sums, lists) = ([V::ZERO; N], ranges.map(|[start, end]| start..end));
+        let residuals: [[V; 4]; N] = array(|k| array(|child| residual(children[k][child])));
+        let mut sums = [V::ZERO; N];
         let fetch = |index: Option<u32>| index.map_or(V::ZERO, |index| finer.get(thread, index));
         gather(thread, terms.read_only(), lists, fetch, |k, weight, value| {
             sums[k] = fma(weight, value, sums[k]);
         });
-        core::array::from_fn(|k| (0..4).fold(sums[k], |sum, child| sum + residuals[k][child]))
+        array(|k| (0..4).fold(sums[k], |sum, child| sum + residuals[k][child]))
     }
 }
 
@@ -118,12 +119,12 @@ impl Kernel for CountTerms {
     fn run(&self, block: impl Block) {
         self.tiles.each_node(block, |thread, _, node| {
             let terms = |(rank, child)| {
-                self.finer.remainder(thread, child).far_slots().len() as u64 + u64::from(rank >= 4)
+                self.finer.remainder(thread, child).far_slots().count + u32::from(rank >= 4)
             };
             self.counts.set(
                 thread,
                 node,
-                self.families.children(thread, node).enumerate().map(terms).sum(),
+                self.families.children(thread, node).enumerate().map(terms).sum::<u32>().into(),
             );
         });
     }
@@ -156,8 +157,7 @@ impl Kernel for ListTerms {
                 end += 1;
             };
             for (rank, child) in families.children(thread, node).enumerate() {
-                first_four =
-                    core::array::from_fn(|k| if k == rank { child } else { first_four[k] });
+                first_four = array(|k| if k == rank { child } else { first_four[k] });
                 if rank >= 4 {
                     append(child, 1.0);
                 }
@@ -166,7 +166,7 @@ impl Kernel for ListTerms {
                 }
             }
             children.set(thread, node, Quad(first_four));
-            ranges.set(thread, node, [start, end]);
+            ranges.set(thread, node, Slots { start, count: end - start });
         });
     }
 }

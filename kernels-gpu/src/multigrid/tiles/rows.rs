@@ -5,10 +5,8 @@
 
 use super::{Tile, Tiles, slot};
 use crate::multigrid::coarsen::{Edge, Graph};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread, array};
 use crate::tuning::TILE_NODES;
-use core::array::from_fn;
-use core::ops::Range;
 
 const SLOT_BITS: u32 = TILE_NODES - 1;
 /// Marks a row that has more than four near couplings.
@@ -36,10 +34,20 @@ crate::plain!(Remainder = 16);
 
 impl Remainder {
     #[inline(always)]
-    pub(super) fn far_slots(self) -> Range<u32> {
-        self.far_start..self.far_start + (self.far_count & !WIDE)
+    pub(super) fn far_slots(self) -> Slots {
+        Slots { start: self.far_start, count: self.far_count & !WIDE }
     }
 }
+
+/// A run of edges.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(8))]
+pub struct Slots {
+    pub(super) start: u32,
+    pub(super) count: u32,
+}
+
+crate::plain!(Slots = 8);
 
 /// Walks several lists of edges in step, and calls `body(list, weight, fetch(end))` for each edge.
 ///
@@ -49,22 +57,18 @@ impl Remainder {
 pub(super) fn gather<V: Real, const N: usize>(
     reader: impl Reader,
     edges: Const<Edge>,
-    lists: [Range<u32>; N],
+    lists: [Slots; N],
     fetch: impl Fn(Option<u32>) -> V,
     mut body: impl FnMut(usize, V, V),
 ) {
     const BATCH: usize = 2;
-    let longest = (0..N).fold(0, |longest, list| longest.max(lists[list].end - lists[list].start));
+    let longest = (0..N).fold(0, |longest, list| longest.max(lists[list].count));
     for batch in 0..longest.div_ceil(BATCH as u32) {
-        let found: [[Option<Edge>; BATCH]; N] = from_fn(|list| {
-            let first = lists[list].start + batch * BATCH as u32;
-            from_fn(|k| {
-                Some(first + k as u32)
-                    .filter(|&slot| slot < lists[list].end)
-                    .map(|slot| edges.get(reader, slot))
-            })
-        });
-        let values = found.map(|found| found.map(|edge| fetch(edge.map(|edge| edge.to))));
+        let edge = |list: Slots, k| (k < list.count).then(|| edges.get(reader, list.start + k));
+        let found: [[_; BATCH]; N] =
+            array(|list| array(|k| edge(lists[list], batch * BATCH as u32 + k as u32)));
+        let values: [[V; BATCH]; N] =
+            array(|list| array(|k| fetch(found[list][k].map(|edge| edge.to))));
         for list in 0..N {
             for k in 0..BATCH {
                 if let Some(edge) = found[list][k] {
@@ -134,7 +138,8 @@ impl Rows {
         of: Remainder,
     ) -> impl Iterator<Item = Edge> {
         let far: Const<Edge> = self.far.read_only();
-        of.far_slots().map(move |slot| far.get(reader, slot))
+        let Slots { start, count } = of.far_slots();
+        (start..start + count).map(move |slot| far.get(reader, slot))
     }
 }
 
@@ -150,7 +155,7 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn far_slots(&self) -> Range<u32> {
+    pub fn far_slots(&self) -> Slots {
         self.remainder.far_slots()
     }
 
@@ -212,7 +217,7 @@ impl Pack {
             if place < tile.count && near_count < words.len() {
                 // A select for each word, since a variable index would leave the registers.
                 let word = rounded(weight) | place;
-                words = from_fn(|k| if k == near_count { word } else { words[k] });
+                words = array(|k| if k == near_count { word } else { words[k] });
                 near_count += 1;
             } else {
                 let weight = f32::from_bits(rounded(weight));
@@ -221,9 +226,9 @@ impl Pack {
                 rest.far_count += 1;
             }
         }
-        self.rows.near.set(thread, index, Quad(from_fn(|k| words[k])));
+        self.rows.near.set(thread, index, Quad(array(|k| words[k])));
         if near_count > 4 {
-            self.rows.wide.set(thread, index, Quad(from_fn(|k| words[4 + k])));
+            self.rows.wide.set(thread, index, Quad(array(|k| words[4 + k])));
             rest.far_count |= WIDE;
         }
         self.rows.remainders.set(thread, index, rest);

@@ -6,9 +6,8 @@
 use super::rows::{Row, gather};
 use super::{Mixture, Rows, Source, Task, Visit, slot};
 use crate::multigrid::{is_node, orphan, reciprocal};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
-use core::array::from_fn;
 
 /// Jacobi steps in each half.
 pub const DEGREE: usize = 5;
@@ -81,19 +80,24 @@ fn publish<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, tile: Sha
 fn relax<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, first: usize) {
     for sweep in first..DEGREE {
         publish(block, unknowns, values(sweep));
-        block.update(unknowns, |thread, unknowns| {
-            for step in 0..TILE_RUN {
-                let unknown = &mut unknowns[step];
-                let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
-                unknown.correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
-            }
-        });
+        block.update(
+            unknowns,
+            #[inline(always)]
+            |thread, unknowns| {
+                for step in 0..TILE_RUN {
+                    let unknown = &mut unknowns[step];
+                    let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
+                    unknown
+                        .correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
+                }
+            },
+        );
     }
 }
 
 #[inline(always)]
 fn nodes(task: Task, thread: impl Thread) -> [Option<u32>; TILE_RUN] {
-    from_fn(|step| task.node(thread, step))
+    array(|step| task.node(thread, step))
 }
 
 /// Takes the right-hand side, smooths from zero, and leaves residuals and values.
@@ -120,9 +124,9 @@ impl<V: Real> Kernel for Descend<V> {
         let Some(task) = self.visit.task(block) else { return };
         let mut unknowns = block.local(|thread| {
             let nodes = nodes(task, thread);
-            let rows: [Row; TILE_RUN] = from_fn(|step| self.rows.load(thread, nodes[step], step));
+            let rows: [Row; TILE_RUN] = array(|step| self.rows.load(thread, nodes[step], step));
             let b = self.source.take(thread, task, nodes);
-            from_fn(|step| {
+            array(|step| {
                 let mut unknown = Unknown::new(rows[step], b[step], V::ZERO);
                 unknown.correct(0, b[step]);
                 unknown
@@ -209,14 +213,16 @@ impl<V: Real> Kernel for Ascend<V> {
         let mut unknowns = block.local(|thread| {
             let nodes = nodes(task, thread);
             let corrected = |node| self.corrected(thread, task, mixture, node);
-            let mut b = nodes
-                .map(|node| node.map_or(V::ZERO, |node| self.b.skip(task.start).get(thread, node)));
-            let rows: [Row; TILE_RUN] = from_fn(|step| self.rows.load(thread, nodes[step], step));
-            let (starts, far) = (nodes.map(corrected), rows.map(|row| row.far_slots()));
+            let mut b: [V; TILE_RUN] = array(|step| {
+                nodes[step].map_or(V::ZERO, |node| self.b.skip(task.start).get(thread, node))
+            });
+            let rows: [Row; TILE_RUN] = array(|step| self.rows.load(thread, nodes[step], step));
+            let starts: [V; TILE_RUN] = array(|step| corrected(nodes[step]));
+            let far: [_; TILE_RUN] = array(|step| rows[step].far_slots());
             gather(thread, self.rows.far.read_only(), far, corrected, |step, weight, other| {
                 b[step] = fma(weight, other - starts[step], b[step]);
             });
-            from_fn(|step| Unknown::new(rows[step], b[step], starts[step]))
+            array(|step| Unknown::new(rows[step], b[step], starts[step]))
         });
         relax(block, &mut unknowns, 0);
         block.update(&mut unknowns, |thread, unknowns| {
