@@ -39,6 +39,9 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
     record("rustdoc", run(doc));
     record("tests", run(cmd!(shell, "cargo test --workspace --no-fail-fast {features...}")));
     record("examples", run_examples(workspace, features));
+    if features.is_empty() {
+        record("the CUDA build without a GPU", start_without_gpu(workspace));
+    }
     record("the PTX check", ptx::write_and_check(workspace));
 
     ensure!(failed.is_empty(), "these checks failed:\n  {}", failed.join("\n  "));
@@ -53,5 +56,14 @@ fn run_examples(workspace: &Workspace, features: &[&str]) -> Result<()> {
             workspace.shell.cmd(program).run()?;
         }
     }
+    Ok(())
+}
+
+/// The command that is built for GPUs must start here too, and say what is missing.
+fn start_without_gpu(workspace: &Workspace) -> Result<()> {
+    let run = cmd!(workspace.shell, "cargo run -p lanegrid --bin lanegrid --features cuda");
+    let devices = run.arg("devices").read()?;
+    println!("{devices}");
+    ensure!(devices.contains("cuda"), "`lanegrid devices` says nothing of GPUs");
     Ok(())
 }

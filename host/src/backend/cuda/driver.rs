@@ -69,7 +69,11 @@ fn error_name(code: u32) -> String {
 pub(super) fn advise(error: Error) -> Error {
     let Error::Cuda { code, .. } = error else { return error };
     let advice = match code {
-        STUB_LIBRARY => "the NVIDIA driver is not installed; install it, or use the CPU",
+        STUB_LIBRARY => {
+            let advice = "no NVIDIA driver for CUDA 11.4 or later was found (libcuda.so.1); \
+                install one, or use the CPU";
+            return Error::NoGpu(advice.to_owned());
+        }
         NO_DEVICE | INVALID_DEVICE => {
             "the driver does not see this GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES, \
              or use the CPU"

@@ -2,6 +2,8 @@
 
 mod demo;
 mod devices;
+#[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
+mod driver;
 mod keff;
 mod numpy;
 mod options;
@@ -36,6 +38,8 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
+    driver::load();
     let outcome = match Command::parse() {
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Keff(arguments) => keff::run(&arguments),
