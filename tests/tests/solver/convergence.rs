@@ -2,9 +2,9 @@
 
 use crate::solve_converged;
 use lanegrid_tests::families::{FAMILIES, generate, smooth_noise, with_noise};
-use lanegrid_tests::problem::Problem;
+use lanegrid_tests::problem::{Batch, Problem};
 use lanegrid_tests::{devices, fast_devices};
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
@@ -66,6 +66,26 @@ fn extreme_contrast_converges() {
     }
 }
 
+/// An `f32` cycle stalls on these, so the lanes go on in `f64`.
+#[test]
+fn barely_anchored_media_converge_beside_easy_ones() -> lanegrid::Result<()> {
+    let floating = with_noise(Problem::medium(&generate("lognormal", (70, 90), 0).ap(), 1.0), 0);
+    let mut one_sink = floating.clone();
+    one_sink.sink[(7, 9)] = 1e-13 * floating.ap()[(7, 9)];
+    let all_sinks = Problem { sink: floating.ap() * 1e-14, ..floating };
+    let lanes = [one_sink, generate("porous", (70, 90), 0), all_sinks];
+    for device in devices() {
+        let (x, report) = Batch::of(&lanes).solve(device)?;
+        for (lane, problem) in lanes.iter().enumerate() {
+            let (alone, alone_report) = solve_converged(device, problem);
+            assert!(alone_report.iterations <= 40, "{alone_report:?}");
+            assert_eq!(report.lanes()[lane], alone_report);
+            assert!(x.index_axis(Axis(0), lane) == alone);
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn awkward_masks_converge() {
     let rng = &mut SmallRng::seed_from_u64(0);
@@ -74,7 +94,7 @@ fn awkward_masks_converge() {
     };
     let media = [
         ("comb", mask((64, 2000), |y, x| y < 2 || x % 2 == 0)),
-        ("channels", mask((600, 300), |y, x| x < 8 || x >= 292 || y % 2 == 0)),
+        ("channels", mask((600, 300), |y, x| !(8..292).contains(&x) || y % 2 == 0)),
         ("serpentine", mask((127, 128), |y, x| y % 2 == 0 || x == (y / 2 % 2) * 127)),
         ("dominoes", mask((90, 90), |y, x| y % 2 == 0 && x % 3 > 0)),
         (

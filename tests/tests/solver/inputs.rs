@@ -14,7 +14,8 @@ fn three_lanes() -> Batch {
 
 #[test]
 fn bad_coefficients_are_named_with_lane_and_cell() {
-    let cases: [(fn(&mut Batch), _, _); 5] = [
+    type Spoil = fn(&mut Batch);
+    let cases: [(Spoil, _, _); 5] = [
         (|batch| batch.faces[2][(1, 3, 4)] = -1.0, (1, [3, 4]), Defect::Negative("an")),
         (|batch| batch.faces[0][(2, 0, 1)] = 0.5, (2, [0, 1]), Defect::Asymmetric("ae", "aw")),
         (|batch| batch.faces[3][(0, 4, 2)] = 0.5, (0, [3, 2]), Defect::Asymmetric("an", "as")),

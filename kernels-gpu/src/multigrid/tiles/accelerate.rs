@@ -25,6 +25,17 @@ impl Mixture {
     pub(super) const FIRST: Self = Self { first: 1.0, second: 0.0, energy: 0.0 };
 }
 
+/// A cycle is within a small factor of the solution. A step longer than this answers rounding on
+/// a floating component, where `z` is a constant without energy, and would swamp the rest.
+const LONGEST_STEP: f64 = 64.0;
+
+/// [`Step::next`], or no step if that is too long.
+#[inline(always)]
+fn bounded_step(energy: f64, products: [f64; 3]) -> Step {
+    let step = Step { energy, ..Step::default() }.next(products);
+    if step.alpha.abs() <= LONGEST_STEP { step } else { Step::default() }
+}
+
 /// One node of a [`Probe`].
 #[derive(Clone, Copy)]
 struct Probed<V> {
@@ -156,11 +167,11 @@ impl Kernel for Combine {
                 // The lane ends on this level or above, so its first solution is exact.
                 Mixture::FIRST
             } else if self.step == 0 {
-                let Step { alpha, energy, .. } = Step::default().next(products);
+                let Step { alpha, energy, .. } = bounded_step(0.0, products);
                 Mixture { first: alpha as f32, second: 0.0, energy }
             } else {
                 let Mixture { first, energy, .. } = self.mixtures.get(thread, lane);
-                let Step { alpha, beta, .. } = Step { energy, ..Step::default() }.next(products);
+                let Step { alpha, beta, .. } = bounded_step(energy, products);
                 Mixture { first: first - (alpha * beta) as f32, second: alpha as f32, energy }
             };
             self.mixtures.set(thread, lane, mixture);
