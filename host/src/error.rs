@@ -109,7 +109,7 @@ pub enum Defect {
     #[error("{0} is not finite")]
     NonFinite(&'static str),
     /// A face has a coefficient, but the cell across it is masked.
-    #[error("{0} points into a masked cell and must be 0")]
+    #[error("{0} points into a masked cell and must be 0; a Dirichlet wall belongs in ap alone")]
     IntoMask(&'static str),
     /// An unmasked cell has no equation.
     #[error("ap is 0, so nothing determines this cell; mask it")]

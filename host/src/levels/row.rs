@@ -2,12 +2,10 @@
 
 use super::grid::{FACE_STEPS, Grid};
 use crate::Defect;
+use lanegrid_kernels::multigrid::sink_of;
 
 /// The coefficients' names: the faces in the order of [`FACE_STEPS`], then the diagonal.
 pub(super) const NAMES: [&str; 5] = ["ae", "aw", "an", "as_", "ap"];
-
-/// A diagonal this close to the sum of its faces, relatively, has no sink: four roundings.
-const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
 
 /// The coefficients of an unknown. All are finite, none is negative, the diagonal is positive,
 /// and a non-zero face leads to another unknown. A masked cell has the default, all zeros.
@@ -31,15 +29,14 @@ impl Row {
                 }
             }
         }
-        let face_sum = wide_sum(faces);
-        let (sink, noise) = (f64::from(diagonal) - face_sum, ROUNDING * face_sum);
-        if sink < -noise {
+        let sink = sink_of(diagonal.into(), wide_sum(faces), f32::EPSILON.into());
+        if sink < 0.0 {
             return Err(Defect::NegativeSink);
         }
         if diagonal == 0.0 {
             return Err(Defect::ZeroDiagonal);
         }
-        Ok(Self { coefficients, sink: if sink > noise { sink as f32 } else { 0.0 } })
+        Ok(Self { coefficients, sink: sink as f32 })
     }
 
     /// The row of `R A P` for one block of `grid`, whose cells have `rows`.

@@ -15,6 +15,7 @@ use lanegrid_kernels::tuning::TILE_NODES;
 
 /// The levels solved by two steps of conjugate gradients, each for lanes of at least so many
 /// cells. Every such level doubles the launches below it, which only a deep hierarchy repays.
+/// The `f64` cycle takes them all, since it only gets the lanes that are hard.
 const ACCELERATED: [(usize, u32); 4] = [(2, 0), (4, 1 << 17), (6, 1 << 25), (8, 1 << 29)];
 
 /// One level's vectors, for all lanes.
@@ -46,7 +47,9 @@ impl<V: Real> Cycle<V> {
         let (device, copies) = (hierarchy.finest.device(), cells.copies() as usize);
         let vectors = |(index, level): (usize, &TiledLevel)| {
             let vector = |count| Buffer::unwritten(device, count * copies * level.nodes);
-            let listed = |&(depth, least)| depth == index + 1 && cells.per_lane() >= least;
+            let listed = |&(depth, least)| {
+                depth == index + 1 && (cells.per_lane() >= least || V::EPSILON == f64::EPSILON)
+            };
             let accelerated = level.smoothed.count > 0 && ACCELERATED.iter().any(listed);
             let second_step = accelerated.then(|| -> Result<_> {
                 Ok(SecondStep {

@@ -6,7 +6,8 @@ use super::stepper::Stepper;
 use super::workspace::Workspace;
 use crate::backend::Plan;
 use crate::{Float, Result};
-use lanegrid_kernels::multigrid::krylov::{Lane, Partials, Peaks, Resume, Settle, Start, Verify};
+use lanegrid_kernels::multigrid::Peaks;
+use lanegrid_kernels::multigrid::krylov::{Clear, Lane, Partials, Resume, Settle, Start, Verify};
 use lanegrid_kernels::multigrid::transfer::{Load, Measure, Source, Store, UserArray};
 use lanegrid_kernels::simt::{Const, Mut};
 
@@ -86,7 +87,8 @@ impl Iteration {
             peaks,
             residual: work.residual_norms(),
             removed: work.projection.as_ref().map_or(nothing, Projection::squares),
-            tolerance: stopping.tolerance,
+            // Zero meets any tolerance above 1, and a huge one would overflow when squared.
+            tolerance: stopping.tolerance.min(2.0),
             // Room for the rounding that `x` meets after its lane has stopped.
             margin: if X::EPSILON > f64::EPSILON { 0.5 } else { 0.99 },
             limit: stopping.max_iterations,
@@ -118,7 +120,9 @@ fn in_double(hierarchy: &Hierarchy, work: &Workspace) -> Result<(Plan, Stepper<f
     let (stepper, retries) = (Stepper::new(hierarchy, work, Mut::NULL)?, work.retries.input());
     let resume = Plan::record(hierarchy.finest.device(), |recorder| {
         recorder.push(Resume { lanes: work.lanes(), retries });
-        work.record_residual(hierarchy, work.iterates(), retries, stepper.r(), recorder);
+        let (lanes, x) = (work.states.input(), work.iterates());
+        recorder.push(Clear { cells: work.cells, lanes, x });
+        work.record_residual(hierarchy, x, Const::NULL, stepper.r(), recorder);
     })?;
     Ok((resume, stepper))
 }

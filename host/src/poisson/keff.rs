@@ -138,14 +138,19 @@ pub fn keff<T: Copy + Into<f64> + Sync>(
                     if !*open {
                         return;
                     }
-                    if solved.status != Status::NonFinite {
+                    let mut diverged = solved.status == Status::NonFinite;
+                    if !diverged {
                         potential.par_iter_mut().zip(correction).for_each(|(u, &e)| u.add(e));
                         let balance = network(index).balance(potential, residual);
-                        lane.update(&balance, length_over_section, tolerance);
                         lane.report.iterations += solved.iterations;
+                        // The dissipation is never below `Q`, so a pass that doubles it has gone wrong.
+                        diverged =
+                            pass > 0 && balance.dissipation * length_over_section > 2.0 * lane.keff;
+                        if !diverged {
+                            lane.update(&balance, length_over_section, tolerance);
+                        }
                     }
-                    *open = solved.status != Status::NonFinite
-                        && lane.report.status == Status::NotConverged;
+                    *open = !diverged && lane.report.status == Status::NotConverged;
                     if !*open {
                         residual.fill(0.0);
                     }

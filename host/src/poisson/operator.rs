@@ -27,8 +27,11 @@ impl<'a, T: Float> Operator<'a, T> {
         Self { faces: faces.map(Into::into), centre: ap.into(), mask: None, epsilon: T::EPSILON }
     }
 
-    /// Keeps only the cells that are `true` as unknowns. The others' coefficients and `b` are
-    /// ignored, their `x` is 0, and nothing flows through their faces.
+    /// Keeps only the cells that are `true` as unknowns. The others' equations are ignored, their
+    /// `x` is 0, and nothing flows through their faces.
+    ///
+    /// The mask may lie over a whole operator: a face that both its cells have is then closed, and
+    /// taken off `ap` too. To hold a masked cell's face at a value, give it to `ap` alone.
     #[must_use]
     pub fn mask(self, mask: impl Into<Input<'a, bool>>) -> Self {
         Self { mask: Some(mask.into()), ..self }

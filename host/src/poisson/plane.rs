@@ -198,6 +198,7 @@ fn refuse_flaws(cells: Cells, peaks: &[u64], flaws: &[u64]) -> Result<()> {
         Flaw::Negative(face) => Defect::Negative(FACE_NAMES[face]),
         Flaw::Outward(face) => Defect::Outward(FACE_NAMES[face]),
         Flaw::Asymmetric(face) => Defect::Asymmetric(FACE_NAMES[face], FACE_NAMES[face ^ 1]),
+        Flaw::IntoMask(face) => Defect::IntoMask(FACE_NAMES[face]),
         Flaw::NegativeSink => Defect::NegativeSink,
     };
     let pitch = cells.pitch() as usize;

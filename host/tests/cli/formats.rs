@@ -55,6 +55,25 @@ fn a_large_array_reads_the_same_from_a_file_and_from_archives_of_any_name() {
 }
 
 #[test]
+fn float32_values_saved_as_float64_are_refused_with_the_remedy() {
+    let mut problem = Problem::closed_box(6, 8);
+    problem
+        .0
+        .values_mut()
+        .for_each(|array| array.mapv_inplace(|value| f64::from((0.1 * value) as f32)));
+    let folder = Folder::with("p.npz", &problem.npz_with(|_, array| npy_as(array, "<f8", false)));
+    problem.0.get_mut("ap").unwrap().mapv_inplace(|value| f64::from((value as f32).next_down()));
+    let rounded = Folder::with("p.npz", &problem.npz_with(|_, array| npy_as(array, "<f8", false)));
+    let output = rounded.command("solve p.npz --out x.npy").output().unwrap();
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("--rounding 1.2e-7"));
+    for folder in [folder, rounded] {
+        let report = folder.json("solve p.npz --out x.npy --rounding 1.2e-7", 0);
+        assert_eq!(column(&report, "floating_components"), [1]);
+    }
+}
+
+#[test]
 fn a_diagonal_rounded_in_its_own_type_makes_no_sink() {
     let mut problem = Problem::closed_box(6, 8);
     problem.0.values_mut().for_each(|array| *array *= 0.1);

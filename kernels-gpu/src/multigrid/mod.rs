@@ -15,7 +15,7 @@ pub mod tiles;
 pub mod transfer;
 
 pub use cells::{Cells, Strips};
-pub use scale::Magnitude;
+pub use scale::{Magnitude, Peaks};
 
 use crate::block::{ScanChunks, ScanTotals};
 use crate::simt::Real;
@@ -35,6 +35,16 @@ pub mod orphan {
     pub const FLOATING: u32 = u32::MAX - 1;
     /// It is no unknown.
     pub const MASKED: u32 = u32::MAX;
+}
+
+/// Two coefficients count as equal within this many epsilons of the user's type.
+const ROUNDINGS: f64 = 4.0;
+
+/// `diagonal − faces`, or 0 where that is rounding: an invented sink would anchor a component.
+#[inline(always)]
+pub fn sink_of(diagonal: f64, faces: f64, epsilon: f64) -> f64 {
+    let sink = diagonal - faces;
+    if sink.abs() <= ROUNDINGS * epsilon * diagonal { 0.0 } else { sink }
 }
 
 /// Whether an entry of a parent map names a node.
@@ -78,6 +88,7 @@ crate::entry::entries! {
     krylov_judge: krylov::Judge, barriers = 1, registers = 64;
     krylov_verify: krylov::Verify, barriers = 1, registers = 64;
     krylov_resume: krylov::Resume, barriers = 0;
+    krylov_clear: krylov::Clear, barriers = 0;
     krylov_settle: krylov::Settle, barriers = 0;
 
     floating_total: floating::Total, barriers = 0;

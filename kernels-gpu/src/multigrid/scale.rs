@@ -1,5 +1,8 @@
 //! Each lane is scaled by powers of two, which is exact, so that no result depends on its units.
 
+use super::Cells;
+use crate::simt::{Const, Reader};
+
 /// An absolute value as bits. Their integer order is that of the values, with infinity and then
 /// NaN on top, so one atomic maximum finds both a lane's scale and whether it is finite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +31,26 @@ impl Magnitude {
     #[inline(always)]
     pub fn normaliser(self) -> f64 {
         power_of_two(-self.exponent())
+    }
+}
+
+/// The largest magnitudes of each operator and of each lane's `b`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Peaks {
+    /// One for each operator.
+    pub operators: Const<u64>,
+    /// One for each lane.
+    pub sources: Const<u64>,
+}
+
+impl Peaks {
+    /// The magnitudes of a lane's operator and `b`, if both are finite.
+    #[inline(always)]
+    pub(super) fn of(self, reader: impl Reader, cells: Cells, lane: u32) -> Option<[Magnitude; 2]> {
+        let operator = Magnitude(self.operators.get(reader, cells.operator(lane)));
+        let source = Magnitude(self.sources.get(reader, lane));
+        (operator.is_finite() && source.is_finite()).then_some([operator, source])
     }
 }
 

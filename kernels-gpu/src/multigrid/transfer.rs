@@ -1,8 +1,8 @@
 //! Between the user's arrays and the solver's padded, scaled ones.
 
-use super::krylov::{Iterates, Lane, Peaks};
+use super::krylov::{Iterates, Lane};
 use super::scale::shift;
-use super::{Cells, Magnitude, orphan};
+use super::{Cells, Magnitude, Peaks, orphan};
 use crate::block::{reduce, reduce_bytes};
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Plain, Reader, Real, Shared};
 

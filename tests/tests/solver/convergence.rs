@@ -4,6 +4,7 @@ use crate::solve_converged;
 use lanegrid_tests::families::{FAMILIES, generate, smooth_noise, with_noise};
 use lanegrid_tests::problem::{Batch, Problem};
 use lanegrid_tests::{devices, fast_devices};
+use nalgebra::DVector;
 use ndarray::{Array2, Axis};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
@@ -66,7 +67,22 @@ fn extreme_contrast_converges() {
     }
 }
 
-/// An `f32` cycle stalls on these, so the lanes go on in `f64`.
+#[test]
+fn floating_media_converge_at_extreme_contrast() {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    for (contrast, open_share) in [(1e10, 1.0), (1e12, 0.6), (1e14, 1.0), (1e14, 0.6)] {
+        let mut draw = || {
+            f64::from(rng.random_bool(open_share))
+                * if rng.random_bool(0.3) { contrast } else { 1.0 }
+        };
+        let mut problem = Problem::medium(&Array2::from_shape_simple_fn((64, 64), &mut draw), 1.0);
+        let b = problem.csr() * DVector::from_fn(64 * 64, |_, _| rng.random::<f64>());
+        problem.b = Array2::from_shape_fn((64, 64), |(y, x)| b[64 * y + x]);
+        assert_iterations(&format!("{contrast:e}"), &problem, fast_devices(), 60);
+    }
+}
+
+/// An `f32` cycle stalls on these, so the lanes start again in `f64`.
 #[test]
 fn barely_anchored_media_converge_beside_easy_ones() -> lanegrid::Result<()> {
     let floating = with_noise(Problem::medium(&generate("lognormal", (70, 90), 0).ap(), 1.0), 0);
@@ -105,6 +121,13 @@ fn awkward_masks_converge() {
     for (name, k) in media {
         assert_iterations(name, &with_noise(Problem::medium(&k, 1.0), 0), fast_devices(), 30);
     }
+    let long_teeth = mask((256, 256), |y, x| y == 0 || x % 2 == 0);
+    assert_iterations(
+        "long teeth",
+        &with_noise(Problem::medium(&long_teeth, 1.0), 0),
+        fast_devices(),
+        45,
+    );
     let comb = mask((12, 400), |y, x| y < 2 || x % 2 == 0);
     assert_iterations("small comb", &with_noise(Problem::medium(&comb, 1.0), 0), devices(), 30);
 }

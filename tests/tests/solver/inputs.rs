@@ -15,7 +15,12 @@ fn three_lanes() -> Batch {
 #[test]
 fn bad_coefficients_are_named_with_lane_and_cell() {
     type Spoil = fn(&mut Batch);
-    let cases: [(Spoil, _, _); 5] = [
+    let cases: [(Spoil, _, _); 6] = [
+        (
+            |batch| (batch.mask[(0, 1, 1)], batch.faces[3][(0, 1, 1)]) = (false, 0.0),
+            (0, [0, 1]),
+            Defect::IntoMask("an"),
+        ),
         (|batch| batch.faces[2][(1, 3, 4)] = -1.0, (1, [3, 4]), Defect::Negative("an")),
         (|batch| batch.faces[0][(2, 0, 1)] = 0.5, (2, [0, 1]), Defect::Asymmetric("ae", "aw")),
         (|batch| batch.faces[3][(0, 4, 2)] = 0.5, (0, [3, 2]), Defect::Asymmetric("an", "as")),
@@ -34,8 +39,8 @@ fn bad_coefficients_are_named_with_lane_and_cell() {
 
 #[test]
 fn masked_cells_may_hold_anything() -> Result<()> {
-    let mut clean = three_lanes();
-    clean.mask[(1, 2, 3)] = false;
+    let k = Array2::from_shape_fn((5, 6), |cell| f64::from(cell != (2, 3)));
+    let clean = Batch::of([&with_noise(Problem::medium(&k, 1.0), 0); 2]);
     let mut dirty = clean.clone();
     (dirty.b[(1, 2, 3)], dirty.ap[(1, 2, 3)]) = (f64::NAN, f64::INFINITY);
     (dirty.faces[0][(1, 2, 3)], dirty.faces[1][(1, 2, 3)]) = (-1.0, f64::NAN);
@@ -113,6 +118,26 @@ fn mismatched_shapes_name_the_array_and_both_sizes() -> Result<()> {
         "x has shape [5, 6], expected [3, 5, 6]"
     );
     assert!(x.iter().all(|&value| value == 1.0));
+    Ok(())
+}
+
+#[test]
+fn limits_that_allow_no_work_return_zero() -> Result<()> {
+    let batch = three_lanes();
+    let builder = || Solver::builder(&batch.operator());
+    for (builder, status) in [
+        (builder().tolerance(1e200), Status::Converged),
+        (builder().max_iterations(0), Status::NotConverged),
+    ] {
+        let (x, report) = batch.solve_with(builder.build(&Device::checked())?)?;
+        assert!(x.iter().all(|&value| value == 0.0));
+        assert!(
+            report
+                .lanes()
+                .iter()
+                .all(|lane| (lane.status, lane.iterations, lane.residual) == (status, 0, 1.0))
+        );
+    }
     Ok(())
 }
 

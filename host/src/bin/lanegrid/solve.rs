@@ -5,9 +5,9 @@ use crate::options::{Common, positive};
 use crate::output::OutputFile;
 use crate::progress;
 use crate::report::{Lane, Report};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use lanegrid::poisson::{Operator, Solver};
-use lanegrid::{Device, DeviceArray, Element, Float};
+use lanegrid::{Defect, Device, DeviceArray, Element, Error, Float};
 use ndarray_npy::WriteNpyExt;
 use rayon::prelude::*;
 use std::num::NonZero;
@@ -37,6 +37,10 @@ pub struct Arguments {
     /// Iterations after which a lane gives up
     #[arg(long, value_name = "N", default_value_t = 200)]
     max_iterations: u32,
+    /// Epsilon of the arithmetic that made the coefficients; a sink within 4 EPS ap of zero is
+    /// taken as rounding (by default, that of ap's type)
+    #[arg(long, value_name = "EPS")]
+    rounding: Option<f64>,
     /// Set up and solve N times from scratch, and report the median times
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZero<u32>,
@@ -125,7 +129,7 @@ fn solve<T: Float + Target>(
 
     let faces = std::array::from_fn(|face| &coefficients[face]);
     let mut operator = Operator::five_point(faces, &coefficients[4])
-        .rounding(problem.coefficients[4].dtype.epsilon());
+        .rounding(arguments.rounding.unwrap_or(problem.coefficients[4].dtype.epsilon()));
     if let Some(mask) = &mask {
         operator = operator.mask(mask);
     }
@@ -149,13 +153,25 @@ fn time_solves<T: Float>(
             .lanes(shape[..shape.len() - 2].iter().product())
             .tolerance(arguments.tol)
             .max_iterations(arguments.max_iterations);
-        let (mut solver, setup_time) = timed(device, || builder.build(device))?;
+        let (mut solver, setup_time) =
+            timed(device, || builder.build(device)).map_err(suggest_rounding)?;
         let (report, solve_time) = timed(device, || solver.solve(b, &mut x))?;
         setup_times.push(setup_time);
         solve_times.push(solve_time);
         lanes = report.lanes().iter().map(Lane::from).collect();
     }
     Ok((x, Report::new(device, median(setup_times), median(solve_times), lanes)))
+}
+
+fn suggest_rounding(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref() {
+        Some(Error::Coefficient {
+            defect: Defect::NegativeSink | Defect::Asymmetric(..), ..
+        }) => {
+            anyhow!("{error}. If float32 values were saved as float64, pass --rounding 1.2e-7")
+        }
+        _ => error,
+    }
 }
 
 /// The wall time of a call that returns with the device idle, started on an idle device.

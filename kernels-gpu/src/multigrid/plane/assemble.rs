@@ -3,11 +3,8 @@
 use super::{FACES, Stencil, diagonal};
 use crate::block::{reduce, reduce_bytes};
 use crate::multigrid::transfer::UserArray;
-use crate::multigrid::{Cells, Magnitude, orphan};
+use crate::multigrid::{Cells, Magnitude, ROUNDINGS, orphan, sink_of};
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array};
-
-/// Two coefficients count as equal within this many epsilons of the user's type.
-const ROUNDINGS: f64 = 4.0;
 
 /// The cycle raises weaker couplings and sinks to this share of the strongest. None vanishes in
 /// `f32`, and their reciprocals leave room below its largest value.
@@ -22,6 +19,9 @@ pub enum Flaw {
     Outward(usize),
     /// The cell across the face gives it another value.
     Asymmetric(usize),
+    /// The face is not zero, and the masked cell across it does not have the same. A mask laid over
+    /// a whole operator closes faces; this could as well mean a wall.
+    IntoMask(usize),
     /// The diagonal is less than the sum of the faces.
     NegativeSink,
 }
@@ -34,7 +34,8 @@ impl Flaw {
             Self::Negative(face) => (0, face),
             Self::Outward(face) => (1, face),
             Self::Asymmetric(face) => (2, face),
-            Self::NegativeSink => (3, 0),
+            Self::IntoMask(face) => (3, face),
+            Self::NegativeSink => (4, 0),
         };
         (cell as u64) << 8 | kind << 4 | face as u64
     }
@@ -42,8 +43,13 @@ impl Flaw {
     /// The flaw that [`Inspect`] reports, if any, and its cell in the padded layout.
     pub fn from_key(key: u64) -> Option<(Self, usize)> {
         let face = (key & 15) as usize;
-        let kinds =
-            [Self::Negative(face), Self::Outward(face), Self::Asymmetric(face), Self::NegativeSink];
+        let kinds = [
+            Self::Negative(face),
+            Self::Outward(face),
+            Self::Asymmetric(face),
+            Self::IntoMask(face),
+            Self::NegativeSink,
+        ];
         Some((*kinds.get((key >> 4 & 15) as usize)?, (key >> 8) as usize))
     }
 }
@@ -70,10 +76,11 @@ struct Row {
     centre: f64,
     /// Whether a cell lies across each face.
     inside: [bool; FACES],
-    /// That cell's value for the face, if it is unmasked.
-    across: [Option<f64>; FACES],
-    /// The relative difference that is only rounding.
-    slack: f64,
+    /// Whether that cell is unmasked.
+    open: [bool; FACES],
+    /// Its value for the face.
+    across: [f64; FACES],
+    epsilon: f64,
 }
 
 impl<T: Real> UserOperator<T> {
@@ -88,14 +95,14 @@ impl<T: Real> UserOperator<T> {
         let inside = [x + 1 < width, x > 0, y + 1 < rows, y > 0];
         let beyond = [place + 1, place.wrapping_sub(1), place + width, place.wrapping_sub(width)];
         Some(Row {
-            faces: self.faces.map(|array| value(array, place)),
+            faces: array(|face| value(self.faces[face], place)),
             centre: value(self.centre, place),
             inside,
+            open: array(|face| inside[face] && is_open(beyond[face])),
             across: array(|face| {
-                let open = inside[face] && is_open(beyond[face]);
-                open.then(|| value(self.faces[face ^ 1], beyond[face]))
+                if inside[face] { value(self.faces[face ^ 1], beyond[face]) } else { 0.0 }
             }),
-            slack: ROUNDINGS * self.epsilon,
+            epsilon: self.epsilon,
         })
     }
 }
@@ -107,19 +114,17 @@ impl Row {
         Magnitude((0..FACES).fold(bits(self.centre), |peak, face| peak.max(bits(self.faces[face]))))
     }
 
-    /// `ap − Σ faces`, or 0 where that is rounding: an invented sink would anchor a component.
     #[inline(always)]
     fn sink(&self) -> f64 {
-        let sink = self.centre - diagonal(0.0, self.faces);
-        if sink.abs() <= self.slack * self.centre { 0.0 } else { sink }
+        sink_of(self.centre, diagonal(0.0, self.faces), self.epsilon)
     }
 
     /// The face's coupling. It is closed towards a masked cell; otherwise the earlier cell's
     /// value holds for both.
     #[inline(always)]
     fn coupling(&self, face: usize) -> f64 {
-        self.across[face]
-            .map_or(0.0, |other| if face.is_multiple_of(2) { self.faces[face] } else { other })
+        let value = if face.is_multiple_of(2) { self.faces[face] } else { self.across[face] };
+        if self.open[face] { value } else { 0.0 }
     }
 
     /// The least key of the row's flaws.
@@ -127,20 +132,20 @@ impl Row {
     fn first_flaw(&self, cell: usize) -> u64 {
         let mut first = if self.sink() < 0.0 { Flaw::NegativeSink.key(cell) } else { u64::MAX };
         for face in 0..FACES {
-            let own = self.faces[face];
-            let differs = |other: f64| (own - other).abs() > self.slack * own.max(other);
-            let asymmetric = self.across[face].is_some_and(|other| other >= 0.0 && differs(other));
+            let (own, other, open) = (self.faces[face], self.across[face], self.open[face]);
+            let agrees = (own - other).abs() <= ROUNDINGS * self.epsilon * own;
             let key = |flawed, flaw: Flaw| if flawed { flaw.key(cell) } else { u64::MAX };
             first = first
                 .min(key(own < 0.0, Flaw::Negative(face)))
                 .min(key(own != 0.0 && !self.inside[face], Flaw::Outward(face)))
-                .min(key(asymmetric, Flaw::Asymmetric(face)));
+                .min(key(open && other >= 0.0 && !agrees, Flaw::Asymmetric(face)))
+                .min(key(!open && own != 0.0 && !agrees, Flaw::IntoMask(face)));
         }
         first
     }
 }
 
-/// Finds each operator's scale and the batch's first flaw.
+/// Finds each operator's scale and first flaw.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Inspect<T> {

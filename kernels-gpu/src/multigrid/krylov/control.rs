@@ -1,0 +1,250 @@
+//! The decisions of each lane: its goal, its next step, and when to stop.
+
+use super::{Lane, Partials, Step, lane_launch};
+use crate::block::sum;
+use crate::multigrid::{Cells, Peaks};
+use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Shared, Thread};
+
+/// Relative residuals below this are the rounding of `b`'s means.
+const NOISE: f64 = 16.0 * f64::EPSILON;
+
+/// Steps without progress, at the level of `x`'s own rounding, after which a lane gives up.
+const PATIENCE: u32 = 3;
+
+/// An `f32` cycle must shrink the squared residual by this factor in every [`PERIOD`] steps.
+///
+/// It fails to where a region is held by conductances some 1e7 times weaker than those inside
+/// it: the rounding of `r` then shifts the region as a whole, and `z` has no digits left for the
+/// rest. Such a lane starts again with an `f64` cycle.
+const PROGRESS: f64 = 1e-3;
+const PERIOD: u32 = 8;
+
+/// All lanes' states.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Lanes {
+    /// One for each lane; zeroed before a solve.
+    pub states: Mut<Lane>,
+    /// How many have stopped, and how many of those want an `f64` cycle; zeroed before a solve.
+    pub stopped: Mut<u64>,
+    /// How many there are.
+    pub count: u32,
+}
+
+impl Lane {
+    #[inline(always)]
+    fn is_finished(&self) -> bool {
+        self.residual <= self.aim || self.iterations >= self.limit
+    }
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn store(self, thread: impl Thread, index: u32, mut lane: Lane, stuck: bool) {
+        if stuck || lane.is_finished() {
+            (lane.stopped, lane.current) = (1, lane.best);
+            self.stopped.atomic(thread, 0_u32, Atomic::Add, 1);
+        }
+        self.states.set(thread, index, lane);
+    }
+}
+
+/// Sets each lane's goal from its first residual. A zeroed lane's candidate is the second copy of
+/// `x`, so that is where a solve starts.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Start {
+    /// The batch.
+    pub cells: Cells,
+    /// The states.
+    pub lanes: Lanes,
+    /// Tells which lanes are finite.
+    pub peaks: Peaks,
+    /// What `Residual` left.
+    pub residual: Partials<2>,
+    /// What `Project` left; none for each lane if nothing floats.
+    pub removed: Partials<1>,
+    /// The relative residual that counts as converged.
+    pub tolerance: f64,
+    /// The share of the tolerance to aim at.
+    pub margin: f64,
+    /// The most cycles allowed.
+    pub limit: u32,
+}
+
+impl Kernel for Start {
+    fn launch(&self) -> Launch {
+        lane_launch(self.lanes.count, self.residual.per_lane)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let shares = block.local(|thread| {
+            [self.residual.share(block, thread)[0], self.removed.share(block, thread)[0]]
+        });
+        sum(block, Shared::START, shares, |thread, [residual, removed]| {
+            let source = residual + removed;
+            let (tolerance, noise) = (self.tolerance * self.tolerance, NOISE * NOISE * source);
+            let incompatible = removed > noise.max(tolerance * source);
+            let goal = if incompatible {
+                noise.max(tolerance * residual)
+            } else {
+                tolerance * source - removed
+            };
+            let non_finite = self.peaks.of(thread, self.cells, block.index()).is_none();
+            let lane = Lane {
+                source,
+                removed,
+                residual,
+                earlier: residual,
+                goal,
+                aim: goal * self.margin * self.margin,
+                non_finite: non_finite.into(),
+                incompatible: incompatible.into(),
+                limit: self.limit,
+                current: 1,
+                best: 1,
+                ..Lane::default()
+            };
+            self.lanes.store(thread, block.index(), lane, non_finite);
+        });
+    }
+}
+
+/// Finds each lane's next step from the cycle's products.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Aim {
+    /// The states.
+    pub lanes: Lanes,
+    /// What `Ascend` left: `[z·r, z·Az, z·Ap]`.
+    pub products: Partials<3>,
+}
+
+impl Kernel for Aim {
+    fn launch(&self) -> Launch {
+        lane_launch(self.lanes.count, self.products.per_lane)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let lane = self.lanes.states.get(block, block.index());
+        if lane.stopped != 0 {
+            return;
+        }
+        let shares = block.local(|thread| self.products.share(block, thread));
+        sum(block, Shared::START, shares, |thread, products| {
+            let lane = Lane { step: lane.step.next(products), ..lane };
+            self.lanes.states.set(thread, block.index(), lane);
+        });
+    }
+}
+
+/// Keeps each lane's best iterate, and stops the lanes that are solved or stuck.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Judge {
+    /// The states.
+    pub lanes: Lanes,
+    /// What `Residual` left: `[‖r‖², ‖diag(A) x‖²]`.
+    pub residual: Partials<2>,
+    /// Made non-zero for each lane that wants an `f64` cycle; null if it has one.
+    pub retries: Mut<u64>,
+}
+
+impl Kernel for Judge {
+    fn launch(&self) -> Launch {
+        lane_launch(self.lanes.count, self.residual.per_lane)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let lane = self.lanes.states.get(block, block.index());
+        if lane.stopped != 0 {
+            return;
+        }
+        let shares = block.local(|thread| self.residual.share(block, thread));
+        sum(block, Shared::START, shares, |thread, [residual, size]| {
+            let mut lane = Lane { current: 1 - lane.best, iterations: lane.iterations + 1, ..lane };
+            // Rounding `x` alone leaves a residual of about `ε ‖diag(A) x‖ / 4`.
+            let at_rounding = residual <= 4.0 * f64::EPSILON * f64::EPSILON * size;
+            let stalled = at_rounding && residual > 0.8 * lane.residual;
+            lane.stalls = if stalled { lane.stalls + 1 } else { 0 };
+            if residual < lane.residual {
+                (lane.residual, lane.best) = (residual, lane.current);
+            }
+            let mut stuck =
+                lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
+            if !self.retries.is_null() && !lane.is_finished() {
+                if lane.iterations.is_multiple_of(PERIOD) {
+                    stuck |= lane.residual > PROGRESS * lane.earlier;
+                    lane.earlier = lane.residual;
+                }
+                if stuck {
+                    self.retries.set(thread, block.index(), 1);
+                    self.lanes.stopped.atomic(thread, 1_u32, Atomic::Add, 1);
+                }
+            }
+            self.lanes.store(thread, block.index(), lane, stuck);
+        });
+    }
+}
+
+/// Sets the lanes that want an `f64` cycle running again, on their spare copy of `x`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Resume {
+    /// The states.
+    pub lanes: Lanes,
+    /// Non-zero for those lanes.
+    pub retries: Const<u64>,
+}
+
+impl Kernel for Resume {
+    fn launch(&self) -> Launch {
+        Launch::items(self.lanes.count as usize)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        block.items(self.lanes.count as usize, |thread, index| {
+            if self.retries.get(thread, index) != 0 {
+                let lane = self.lanes.states.get(thread, index);
+                let (step, current) = (Step::default(), 1 - lane.best);
+                let lane = Lane { step, current, stopped: 0, stalls: 0, ..lane };
+                self.lanes.states.set(thread, index, lane);
+                self.lanes.stopped.atomic(thread, 0_u32, Atomic::Add, 1_u64.wrapping_neg());
+            }
+        });
+    }
+}
+
+/// Records the residual of each answer that changed after its lane stopped.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Verify {
+    /// The states.
+    pub lanes: Lanes,
+    /// Non-zero for those lanes.
+    pub changed: Const<u64>,
+    /// What `Residual` left.
+    pub residual: Partials<2>,
+}
+
+impl Kernel for Verify {
+    fn launch(&self) -> Launch {
+        lane_launch(self.lanes.count, self.residual.per_lane)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        if self.changed.get(block, block.index()) == 0 {
+            return;
+        }
+        let shares = block.local(|thread| self.residual.share(block, thread));
+        sum(block, Shared::START, shares, |thread, [residual, _]| {
+            let lane = self.lanes.states.get(thread, block.index());
+            self.lanes.states.set(thread, block.index(), Lane { residual, ..lane });
+        });
+    }
+}

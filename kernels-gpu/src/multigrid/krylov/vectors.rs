@@ -1,0 +1,157 @@
+//! The kernels that update the iterates.
+
+use super::Lane;
+use crate::multigrid::{Cells, Strips};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, array, fma};
+
+/// Two copies of `x`. A step never overwrites the best iterate.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Iterates(pub [Mut<f64>; 2]);
+
+impl Iterates {
+    /// One of the two.
+    #[inline(always)]
+    pub fn pick(self, copy: u32) -> Mut<f64> {
+        if copy == 0 { self.0[0] } else { self.0[1] }
+    }
+}
+
+/// `p = z − βp` and `x += αp`, into the copy of `x` that is not the best.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Advance<V> {
+    /// The batch.
+    pub cells: Cells,
+    /// The states.
+    pub lanes: Const<Lane>,
+    /// The cycle's result.
+    pub z: Const<V>,
+    /// The direction.
+    pub p: Mut<V>,
+    /// The iterates.
+    pub x: Iterates,
+}
+
+#[inline(always)]
+fn quads(cells: Cells) -> Strips<1> {
+    Strips { lanes: cells.lanes, items: cells.per_lane() / 4 }
+}
+
+impl<V: Real> Kernel for Advance<V> {
+    fn launch(&self) -> Launch {
+        quads(self.cells).launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads(self.cells);
+        let lane = self.lanes.get(block, strips.lane(block));
+        if lane.stopped != 0 {
+            return;
+        }
+        let start = self.cells.start(strips.lane(block));
+        let z = self.z.skip(start).cast::<Quad<V>>();
+        let p = self.p.skip(start).cast::<Quad<V>>();
+        let from = self.x.pick(lane.current).skip(start).cast::<Quad<f64>>();
+        let to = self.x.pick(1 - lane.best).skip(start).cast::<Quad<f64>>();
+        let (alpha, beta) = (lane.step.alpha, lane.step.beta);
+        block.each(|thread| {
+            strips.walk(block, thread, |quad| {
+                let (z, x) = (z.get(thread, quad).0, from.get(thread, quad).0);
+                let old = if beta == 0.0 { [V::ZERO; 4] } else { p.get(thread, quad).0 };
+                let new: [V; 4] = array(|k| fma(V::nearest(-beta), old[k], z[k]));
+                p.set(thread, quad, Quad(new));
+                to.set(thread, quad, Quad(array(|k| fma(alpha, new[k].into(), x[k]))));
+            });
+        });
+    }
+}
+
+/// Which iterate a residual is wanted of.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Candidate {
+    /// The states.
+    pub lanes: Const<Lane>,
+    /// The iterates.
+    pub x: Iterates,
+    /// If null, the iterate that `Advance` writes, of each running lane. Otherwise the best, of
+    /// each lane that is non-zero here.
+    pub only: Const<u64>,
+}
+
+impl Candidate {
+    /// The iterate of a lane, or nothing if the lane is to be skipped.
+    #[inline(always)]
+    pub(crate) fn of(self, reader: impl Reader, index: u32) -> Option<Const<f64>> {
+        let lane = self.lanes.get(reader, index);
+        let (wanted, copy) = if self.only.is_null() {
+            (lane.stopped == 0, 1 - lane.best)
+        } else {
+            (self.only.get(reader, index) != 0, lane.best)
+        };
+        wanted.then_some(self.x.pick(copy).read_only())
+    }
+}
+
+/// Zeroes the spare copy of `x` in each running lane. The `f32` cycle's iterate is no place to
+/// start from: it may have drifted far along a floating component, and lost its digits there.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Clear {
+    /// The batch.
+    pub cells: Cells,
+    /// The states.
+    pub lanes: Const<Lane>,
+    /// The iterates.
+    pub x: Iterates,
+}
+
+impl Kernel for Clear {
+    fn launch(&self) -> Launch {
+        quads(self.cells).launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads(self.cells);
+        let lane = self.lanes.get(block, strips.lane(block));
+        let x = self.x.pick(lane.current).skip(self.cells.start(strips.lane(block))).cast();
+        if lane.stopped == 0 {
+            block.each(|thread| {
+                strips.walk(block, thread, |quad| x.set(thread, quad, Quad([0.0_f64; 4])))
+            });
+        }
+    }
+}
+
+/// Brings every lane's best iterate into the first copy.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Settle {
+    /// The batch.
+    pub cells: Cells,
+    /// The states.
+    pub lanes: Const<Lane>,
+    /// The iterates.
+    pub x: Iterates,
+}
+
+impl Kernel for Settle {
+    fn launch(&self) -> Launch {
+        quads(self.cells).launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads(self.cells);
+        let start = self.cells.start(strips.lane(block));
+        let [to, from] = self.x.0.map(|x| x.skip(start).cast::<Quad<f64>>());
+        if self.lanes.get(block, strips.lane(block)).best != 0 {
+            block.each(|thread| {
+                strips.walk(block, thread, |quad| to.set(thread, quad, from.get(thread, quad)));
+            });
+        }
+    }
+}
