@@ -19,6 +19,9 @@ const PATIENCE: u32 = 3;
 const PROGRESS: f64 = 1e-3;
 const PERIOD: u32 = 8;
 
+/// A lane that stalls below this relative residual has too little to gain from starting again.
+const SETTLED: f64 = 1e-12;
+
 /// All lanes' states.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -175,7 +178,8 @@ impl Kernel for Judge {
             }
             let mut stuck =
                 lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
-            if !self.retries.is_null() && !lane.is_finished() {
+            let settled = lane.residual <= SETTLED * SETTLED * lane.source;
+            if !self.retries.is_null() && !lane.is_finished() && !settled {
                 if lane.iterations.is_multiple_of(PERIOD) {
                     stuck |= lane.residual > PROGRESS * lane.earlier;
                     lane.earlier = lane.residual;
