@@ -50,3 +50,10 @@ pub fn data_file(name: &str) -> Option<PathBuf> {
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
 }
+
+/// Compiles and runs the manual's examples.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/solver.md")]
+#[doc = include_str!("../../docs/levels.md")]
+struct Manual;
