@@ -56,6 +56,15 @@ impl<T: Plain> Buffer<T> {
         unsafe { self.device.backend().fill(self.address, self.len * size_of::<T>(), byte) }
     }
 
+    /// Overwrites the buffer with another of its length on its device.
+    pub fn copy_from(&mut self, other: &Self) -> Result<()> {
+        assert!(self.len == other.len && self.device.is(&other.device), "the buffers differ");
+        // SAFETY: both whole buffers, of which this one is borrowed exclusively.
+        unsafe {
+            self.device.backend().copy(self.address, other.address, self.len * size_of::<T>())
+        }
+    }
+
     /// Overwrites the elements from `start` on.
     pub fn write(&mut self, start: usize, values: &[T]) -> Result<()> {
         let address = self.address_of(start..start + values.len());

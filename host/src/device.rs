@@ -43,7 +43,7 @@ struct State {
 
 impl Device {
     fn new(backend: Backend) -> Self {
-        let byte_limit = AtomicUsize::new(isize::MAX as usize);
+        let byte_limit = AtomicUsize::new(backend.capacity());
         Self(Arc::new(State { backend, bytes_in_use: AtomicUsize::new(0), byte_limit }))
     }
 
@@ -104,9 +104,10 @@ impl Device {
     }
 
     /// Makes any allocation that would take [`memory_in_use`](Self::memory_in_use) past `bytes`
-    /// fail with [`Error::OutOfMemory`], to leave room for other users of the hardware.
+    /// fail with [`Error::OutOfMemory`], to leave room for other users of the hardware. On the CPU
+    /// the limit is never more than the machine's memory and swap.
     pub fn limit_memory(&self, bytes: usize) {
-        self.0.byte_limit.store(bytes.min(isize::MAX as usize), Ordering::Relaxed);
+        self.0.byte_limit.store(bytes.min(self.backend().capacity()), Ordering::Relaxed);
     }
 
     /// Waits until all work given to the device is done.
@@ -116,6 +117,25 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &Backend {
         &self.0.backend
+    }
+
+    /// Whether kernels run best as long loops over rows, not as many short threads.
+    pub(crate) fn favours_rows(&self) -> bool {
+        self.shares_host_memory()
+    }
+
+    /// How many of the largest blocks run at once. The checked executor poses as a small GPU.
+    pub(crate) fn multiprocessors(&self) -> usize {
+        match self.backend() {
+            Backend::Cpu => rayon::current_num_threads(),
+            Backend::Checked(_) => 4,
+            Backend::Cuda(gpu) => gpu.multiprocessors(),
+        }
+    }
+
+    /// Whether kernels can work on host arrays in place.
+    pub(crate) fn shares_host_memory(&self) -> bool {
+        self.kind() == DeviceKind::Cpu
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

@@ -1,7 +1,8 @@
 //! Many masked, variable-coefficient Poisson problems at once, on the GPU or the CPU.
 //!
 //! Each problem of a batch is a *lane*. Start with [`poisson`], which solves them; [`levels`]
-//! has the parts from which to compose a multigrid cycle of your own. Both run on any [`Device`].
+//! has the parts from which to compose a multigrid cycle of your own. [`stencil`] has Jacobi
+//! sweeps and a three-dimensional star. All run on any [`Device`].
 
 mod array;
 mod backend;
@@ -11,6 +12,7 @@ mod error;
 pub mod levels;
 pub mod poisson;
 mod scan;
+pub mod stencil;
 
 pub use array::{DeviceArray, Element, Float, Input, Output};
 pub use device::{Device, DeviceKind};

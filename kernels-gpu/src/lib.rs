@@ -22,4 +22,5 @@ pub mod entry;
 pub mod levels;
 pub mod multigrid;
 pub mod simt;
+pub mod stencil;
 pub mod tuning;

@@ -1,15 +1,14 @@
-//! Times the solver on device arrays: `cargo xtask bench [FAMILY:LANES:SIDE …]`.
+//! Times the solver on device arrays: `cargo xtask bench solve [FAMILY:LANES:SIDE …]`.
 //!
 //! On a GPU the default cases have targets, which are half the best peer's time on an H100.
 
 use lanegrid::poisson::{Operator, Solver};
 use lanegrid::{Device, DeviceArray, DeviceKind};
+use lanegrid_tests::bench::{Outcome, REPEATS, cases, median};
 use lanegrid_tests::families::{FAMILIES, generate};
 use lanegrid_tests::problem::Batch;
-use std::error::Error;
 use std::time::Instant;
 
-const REPEATS: usize = 5;
 const DISTINCT_LANES: usize = 64;
 
 /// The best solve time in ms of AMGX 2.5, hypre 3.1 and a fixed 2 × 2 V-cycle inside CG.
@@ -35,7 +34,7 @@ const BEST_PEERS: [(&str, f64); 18] = [
 ];
 
 /// `SIDE` is a number, or `NYxNX`.
-fn batch(case: &str) -> Result<Batch, Box<dyn Error>> {
+fn batch(case: &str) -> Outcome<Batch> {
     let [family, lanes, side] = case.split(':').collect::<Vec<_>>()[..] else {
         return Err(format!("{case} is not FAMILY:LANES:SIDE").into());
     };
@@ -46,12 +45,7 @@ fn batch(case: &str) -> Result<Batch, Box<dyn Error>> {
     Ok(Batch::of(distinct.iter().cycle().take(lanes)))
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
-}
-
-fn run(device: &Device, case: &str) -> Result<(), Box<dyn Error>> {
+fn run(device: &Device, case: &str) -> Outcome {
     let batch = batch(case)?;
     let [ae, aw, an, r#as] = batch.faces.each_ref().map(|face| DeviceArray::upload(device, face));
     let (faces, ap) = ([ae?, aw?, an?, r#as?], DeviceArray::upload(device, &batch.ap)?);
@@ -83,10 +77,9 @@ fn run(device: &Device, case: &str) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
+fn main() -> Outcome {
+    let Some(mut cases) = cases("solve") else { return Ok(()) };
     let device = Device::auto();
-    let mut cases: Vec<String> =
-        std::env::args().skip(1).filter(|word| word != "--bench").collect();
     if cases.is_empty() {
         cases = match device.kind() {
             DeviceKind::Cuda => BEST_PEERS.map(|(case, _)| case.to_owned()).into(),

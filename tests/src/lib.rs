@@ -1,20 +1,25 @@
 //! What the tests share: executors, generators and reference operators. Nothing here calls the
 //! kernel crate.
 
+pub mod bench;
 pub mod families;
 pub mod problem;
 
-use lanegrid::Device;
+use lanegrid::{Device, DeviceKind};
 use proptest::test_runner::{Config, RngSeed};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-/// Every executor of this build. With the `cuda` feature a missing GPU fails the test.
+/// Every executor of this build. With the `cuda` feature a missing GPU fails the test, and
+/// `LANEGRID_GPU_ONLY` leaves out the others.
 pub fn devices() -> &'static [Device] {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
         let mut devices = vec![Device::checked(), Device::cpu()];
         if cfg!(feature = "cuda") {
+            if std::env::var_os("LANEGRID_GPU_ONLY").is_some() {
+                devices.clear();
+            }
             devices.push(Device::gpu(0).expect("the cuda feature tests the GPU"));
         } else {
             skip("the GPU executor, since the cuda feature is off");
@@ -26,7 +31,7 @@ pub fn devices() -> &'static [Device] {
 
 /// The executors that are fast enough for large inputs.
 pub fn fast_devices() -> &'static [Device] {
-    &devices()[1..]
+    &devices()[usize::from(devices()[0].kind() == DeviceKind::Checked)..]
 }
 
 /// Says that something is not tested, past the harness's capture of output.
@@ -55,5 +60,5 @@ pub fn seeded(cases: u32) -> Config {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/solver.md")]
-#[doc = include_str!("../../docs/levels.md")]
+#[doc = include_str!("../../docs/stencils.md")]
 struct Manual;

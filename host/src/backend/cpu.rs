@@ -6,13 +6,22 @@ use rayon::prelude::*;
 use std::alloc::Layout;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
-/// Kernel threads in one task: about 10 µs of work at the least, against 1 µs to hand it over.
-const TASK_THREADS: usize = 2048;
+/// Kernel threads in one task: about 5 µs of work at the least, against 1 µs to hand it over.
+const TASK_THREADS: usize = 1024;
 
 /// The widest access is 16 bytes. At this alignment the allocator gets zeroed pages for free.
 fn layout(bytes: usize) -> Option<Layout> {
     Layout::from_size_align(bytes.max(1), align_of::<Quad<f32>>()).ok()
+}
+
+/// The machine's memory and swap, or no limit where the system does not tell.
+pub(super) fn capacity() -> usize {
+    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
+    let system = System::new_with_specifics(memory).ok();
+    let known = system.map(|system| system.total_memory() + system.total_swap());
+    known.filter(|&bytes| bytes > 0).unwrap_or(u64::MAX).min(isize::MAX as u64) as usize
 }
 
 pub(super) fn allocate(bytes: usize) -> Option<u64> {
@@ -94,17 +103,18 @@ impl<const AVX2: bool> Direct<AVX2> {
     }
 }
 
+// The index is added to a pointer: the vectoriser cannot follow the same sum in integers.
 impl<const AVX2: bool> Memory for Direct<AVX2> {
     #[inline(always)]
-    fn load<T: Plain>(self, _: u32, space: Space, address: u64) -> T {
+    fn load<T: Plain>(self, _: u32, space: Space, start: u64, index: usize) -> T {
         // SAFETY: see `Direct`.
-        unsafe { self.locate::<T>(space, address).read() }
+        unsafe { self.locate::<T>(space, start).add(index).read() }
     }
 
     #[inline(always)]
-    fn store<T: Plain>(self, _: u32, space: Space, address: u64, value: T) {
+    fn store<T: Plain>(self, _: u32, space: Space, start: u64, index: usize, value: T) {
         // SAFETY: see `Direct`.
-        unsafe { self.locate::<T>(space, address).write(value) }
+        unsafe { self.locate::<T>(space, start).add(index).write(value) }
     }
 
     #[inline(always)]

@@ -22,6 +22,16 @@ pub(crate) enum Backend {
 }
 
 impl Backend {
+    /// The most bytes worth asking for. A host that overcommits grants any amount, and kills the
+    /// process once that is used.
+    pub fn capacity(&self) -> usize {
+        match self {
+            Self::Cpu => cpu::capacity(),
+            Self::Checked(_) => cpu::capacity() / checked::OVERHEAD,
+            Self::Cuda(_) => isize::MAX as usize,
+        }
+    }
+
     /// The address of `bytes` new bytes, or `None` if there is no room.
     pub fn allocate(&self, bytes: usize, alignment: usize) -> Result<Option<u64>> {
         match self {
@@ -63,6 +73,22 @@ impl Backend {
                     checked.write(address, from.len(), |to| to.copy_from_slice(from))?;
                 }
                 Self::Cuda(gpu) => gpu.upload(address, from)?,
+            }
+        }
+        Ok(())
+    }
+
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        // SAFETY: passed on from the caller.
+        unsafe {
+            match self {
+                Self::Cpu => cpu::pointer(to).copy_from(cpu::pointer(from), bytes),
+                Self::Checked(checked) => {
+                    let mut held = vec![0; bytes];
+                    checked.read(from, &mut held)?;
+                    self.upload(to, &held)?;
+                }
+                Self::Cuda(gpu) => gpu.copy(to, from, bytes)?,
             }
         }
         Ok(())

@@ -24,6 +24,9 @@ impl Gpu {
     pub fn description(&self) -> String {
         match *self {}
     }
+    pub fn multiprocessors(&self) -> usize {
+        match *self {}
+    }
     pub fn allocate(&self, _: usize) -> Result<Option<u64>> {
         match *self {}
     }
@@ -32,6 +35,9 @@ impl Gpu {
         match *self {}
     }
     pub unsafe fn upload(&self, _: u64, _: &[u8]) -> Result<()> {
+        match *self {}
+    }
+    pub unsafe fn copy(&self, _: u64, _: u64, _: usize) -> Result<()> {
         match *self {}
     }
     pub unsafe fn download(&self, _: u64, _: &mut [u8]) -> Result<()> {

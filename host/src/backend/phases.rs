@@ -1,14 +1,14 @@
 //! A [`Block`] on the CPU: each phase is a loop over the threads.
 
-use lanegrid_kernels::simt::{Atomic, Block, Plain, Reader, Space, Thread, WARP};
+use lanegrid_kernels::simt::{Atomic, Block, Index, Plain, Reader, Space, Thread, WARP};
 
 /// Stands for all threads of a block at once.
 pub(super) const ALL_THREADS: u32 = u32::MAX;
 
 /// How a CPU executor reaches memory.
 pub(super) trait Memory: Copy {
-    fn load<T: Plain>(self, thread: u32, space: Space, address: u64) -> T;
-    fn store<T: Plain>(self, thread: u32, space: Space, address: u64, value: T);
+    fn load<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize) -> T;
+    fn store<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize, value: T);
     fn atomic(self, thread: u32, operation: Atomic, address: u64, value: u64);
     fn barrier(self);
 }
@@ -35,15 +35,15 @@ impl<M: Memory> LoopBlock<M> {
 
 impl<M: Memory> Reader for LoopBlock<M> {
     #[inline(always)]
-    fn load<T: Plain>(self, space: Space, address: u64) -> T {
-        self.memory.load(ALL_THREADS, space, address)
+    fn load<T: Plain>(self, space: Space, start: u64, index: impl Index) -> T {
+        self.memory.load(ALL_THREADS, space, start, index.position())
     }
 }
 
 impl<M: Memory> Reader for LoopThread<M> {
     #[inline(always)]
-    fn load<T: Plain>(self, space: Space, address: u64) -> T {
-        self.memory.load(self.index, space, address)
+    fn load<T: Plain>(self, space: Space, start: u64, index: impl Index) -> T {
+        self.memory.load(self.index, space, start, index.position())
     }
 }
 
@@ -54,8 +54,8 @@ impl<M: Memory> Thread for LoopThread<M> {
     }
 
     #[inline(always)]
-    fn store<T: Plain>(self, space: Space, address: u64, value: T) {
-        self.memory.store(self.index, space, address, value);
+    fn store<T: Plain>(self, space: Space, start: u64, index: impl Index, value: T) {
+        self.memory.store(self.index, space, start, index.position(), value);
     }
 
     #[inline(always)]
@@ -105,6 +105,19 @@ impl<M: Memory> Block for LoopBlock<M> {
             #[inline(always)]
             |thread| body(thread, &local[thread.index as usize]),
         )
+    }
+
+    #[inline(always)]
+    fn own<T: Copy>(self, local: &Vec<T>, thread: Self::Thread) -> T {
+        local[thread.index as usize]
+    }
+
+    #[inline(always)]
+    fn spread(self, range: std::ops::Range<u32>, body: impl Fn(Self::Thread, usize)) {
+        let (start, threads) = (range.start as usize, self.threads.max(1) as usize);
+        for index in start..range.end as usize {
+            body(self.thread((index - start) % threads), index);
+        }
     }
 
     #[inline(always)]

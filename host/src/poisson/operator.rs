@@ -71,7 +71,7 @@ impl Grid {
             [ny, nx] | [_, ny, nx] if !shape.contains(&0) => Ok(Self { ny, nx }),
             _ => Err(Error::Shape {
                 array,
-                expected: "[ny, nx] or [lanes, ny, nx], none of them 0".to_owned(),
+                expected: "[ny, nx] or [lanes, ny, nx], with no empty axis".to_owned(),
                 found: shape.into(),
             }),
         }

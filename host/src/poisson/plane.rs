@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use super::operator::{FACE_NAMES, Grid, Operator};
-use crate::array::Staged;
+use crate::array::{Order as MemoryOrder, Staged};
 use crate::backend::Recorder;
 use crate::buffer::Buffer;
 use crate::{Defect, Device, Error, Float, Result};
@@ -55,10 +55,16 @@ impl Plane {
     pub fn new<T: Float>(device: &Device, operator: &Operator<'_, T>) -> Result<Self> {
         let (grid, operators) = operator.shape()?;
         let cells = layout(grid, operators)?;
-        let [ae, aw, an, r#as] =
-            std::array::from_fn(|face| operator.faces[face].stage(device, FACE_NAMES[face]));
-        let (faces, centre) = ([ae?, aw?, an?, r#as?], operator.centre.stage(device, "ap")?);
-        let mask = operator.mask.as_ref().map(|mask| mask.stage(device, "mask")).transpose()?;
+        let [ae, aw, an, r#as] = std::array::from_fn(|face| {
+            operator.faces[face].stage(device, FACE_NAMES[face], MemoryOrder::C)
+        });
+        let (faces, centre) =
+            ([ae?, aw?, an?, r#as?], operator.centre.stage(device, "ap", MemoryOrder::C)?);
+        let mask = operator
+            .mask
+            .as_ref()
+            .map(|mask| mask.stage(device, "mask", MemoryOrder::C))
+            .transpose()?;
         let unmasked = UserArray { values: Const::NULL, stride: 0 };
         let given = UserOperator {
             cells,

@@ -4,6 +4,7 @@ use super::hierarchy::Hierarchy;
 use super::iteration::{Iteration, Stopping};
 use super::plane::user_array;
 use super::{LaneReport, Operator, Report};
+use crate::array::Order;
 use crate::{Device, Error, Float, Input, Output, Result};
 use lanegrid_kernels::multigrid::Magnitude;
 use ndarray::Array3;
@@ -128,11 +129,11 @@ impl Solver {
         let default_tolerance = if X::EPSILON > f64::EPSILON { 1e-4 } else { 1e-8 };
         let tolerance = self.tolerance.unwrap_or(default_tolerance);
         let stopping = Stopping { tolerance, max_iterations: self.max_iterations };
-        let b = b.stage(device, "b")?;
-        let states = x.fill_with(device, "x", |x| {
+        let b = b.stage(device, "b", Order::C)?;
+        let states = x.fill_with(device, "x", Order::C, |x| {
             // SAFETY: `iteration` was made for `hierarchy`, both shapes were checked above, and `x`
             // is borrowed exclusively.
-            unsafe { iteration.solve(hierarchy, stopping, user_array(grid, &b), x.output()) }
+            unsafe { iteration.solve(hierarchy, stopping, user_array(grid, &b), x) }
         })?;
         let components = hierarchy.floating_components.iter().cycle();
         Ok(Report(

@@ -7,3 +7,4 @@ mod harness;
 mod keff;
 mod others;
 mod solve;
+mod stencil;

@@ -51,7 +51,8 @@ fn cuda_never_falls_back() {
 #[test]
 fn the_help_has_an_example_of_each_command() {
     let folder = Folder::new();
-    for command in ["solve", "keff", "demo", "devices"] {
+    for command in ["solve", "keff", "stencil", "stencil jacobi", "stencil star", "demo", "devices"]
+    {
         for help in ["--help".to_owned(), format!("{command} --help")] {
             assert!(folder.text(&help, 0).contains(&format!("\n  lanegrid {command}")), "{help}");
         }

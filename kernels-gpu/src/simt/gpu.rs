@@ -3,7 +3,7 @@
 //! Accesses are inline PTX because a pointer read from a struct would otherwise compile to a
 //! generic load, which is slower.
 
-use super::{Atomic, Block, Plain, Quad, Reader, Space, Thread, WARP};
+use super::{Atomic, Block, Index, Plain, Quad, Reader, Space, Thread, WARP};
 use core::arch::{asm, global_asm, nvptx};
 use core::mem::MaybeUninit;
 
@@ -86,7 +86,8 @@ macro_rules! store {
 impl Reader for Gpu {
     /// Moves `T` in pieces as wide as its alignment.
     #[inline(always)]
-    fn load<T: Plain>(self, space: Space, address: u64) -> T {
+    fn load<T: Plain>(self, space: Space, start: u64, index: impl Index) -> T {
+        let address = index.locate::<T>(space, start);
         let mut value = MaybeUninit::<T>::uninit();
         for piece in 0..size_of::<T>() / align_of::<T>() {
             let offset = piece * align_of::<T>();
@@ -134,7 +135,8 @@ impl Thread for Gpu {
     }
 
     #[inline(always)]
-    fn store<T: Plain>(self, space: Space, address: u64, value: T) {
+    fn store<T: Plain>(self, space: Space, start: u64, index: impl Index, value: T) {
+        let address = index.locate::<T>(space, start);
         for piece in 0..size_of::<T>() / align_of::<T>() {
             let offset = piece * align_of::<T>();
             let to = address + offset as u64;
@@ -215,6 +217,20 @@ impl Block for Gpu {
     #[inline(always)]
     fn map<T: Copy, U: Copy>(self, local: &T, body: impl Fn(Self, &T) -> U) -> U {
         body(self, local)
+    }
+
+    #[inline(always)]
+    fn own<T: Copy>(self, local: &T, _: Self) -> T {
+        *local
+    }
+
+    #[inline(always)]
+    fn spread(self, range: core::ops::Range<u32>, body: impl Fn(Self, usize)) {
+        let mut index = range.start + thread_idx_x();
+        while index < range.end {
+            body(self, index as usize);
+            index += self.threads();
+        }
     }
 
     #[inline(always)]

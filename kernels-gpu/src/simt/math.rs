@@ -25,8 +25,17 @@ pub trait Real:
     /// The gap between 1 and the next value.
     const EPSILON: f64;
 
+    /// The least positive normal value.
+    const SMALLEST_NORMAL: f64;
+
     /// Zero.
     const ZERO: Self;
+
+    /// As many values as fill 32 bytes.
+    type Sector: Plain + AsRef<[Self]>;
+
+    /// The [`Sector`](Self::Sector) of `element(0)`, `element(1)` and so on.
+    fn sector(element: impl FnMut(usize) -> Self) -> Self::Sector;
 
     /// The value nearest to `value`.
     fn nearest(value: f64) -> Self;
@@ -48,7 +57,14 @@ macro_rules! real {
     ($type:ty, $intrinsic:ident, $inverse:expr) => {
         impl Real for $type {
             const EPSILON: f64 = <$type>::EPSILON as f64;
+            const SMALLEST_NORMAL: f64 = <$type>::MIN_POSITIVE as f64;
             const ZERO: Self = 0.0;
+            type Sector = [Self; 32 / size_of::<Self>()];
+
+            #[inline(always)]
+            fn sector(element: impl FnMut(usize) -> Self) -> Self::Sector {
+                super::array(element)
+            }
 
             #[inline(always)]
             fn nearest(value: f64) -> Self {

@@ -64,11 +64,19 @@ pub enum Atomic {
 
 /// An integer that can index device memory.
 pub trait Index: Copy {
+    /// The index itself.
+    fn position(self) -> usize;
+
     /// The address of this element of an array of `T` that starts at `start`.
     fn locate<T>(self, space: Space, start: u64) -> u64;
 }
 
 impl Index for u32 {
+    #[inline(always)]
+    fn position(self) -> usize {
+        self as usize
+    }
+
     #[inline(always)]
     fn locate<T>(self, space: Space, start: u64) -> u64 {
         #[cfg(target_arch = "nvptx64")]
@@ -80,6 +88,11 @@ impl Index for u32 {
 }
 
 impl Index for usize {
+    #[inline(always)]
+    fn position(self) -> usize {
+        self
+    }
+
     #[inline(always)]
     fn locate<T>(self, _: Space, start: u64) -> u64 {
         start.wrapping_add((self as u64).wrapping_mul(size_of::<T>() as u64))
@@ -118,7 +131,7 @@ macro_rules! pointer {
             /// Reads one element.
             #[inline(always)]
             pub fn get(self, reader: impl Reader, index: impl Index) -> T {
-                reader.load($space, self.skip(index).0)
+                reader.load($space, self.0, index)
             }
         }
     };
@@ -160,7 +173,7 @@ impl<T: Plain> Mut<T> {
     /// Writes one element.
     #[inline(always)]
     pub fn set(self, thread: impl Thread, index: impl Index, value: T) {
-        thread.store(Space::Global, self.skip(index).0, value);
+        thread.store(Space::Global, self.0, index, value);
     }
 
     /// The same memory, for a launch that only reads it.
@@ -185,6 +198,6 @@ impl<T: Plain> Shared<T> {
     /// Writes one element.
     #[inline(always)]
     pub fn set(self, thread: impl Thread, index: impl Index, value: T) {
-        thread.store(Space::Shared, self.skip(index).0, value);
+        thread.store(Space::Shared, self.0, index, value);
     }
 }

@@ -9,6 +9,8 @@ pub(crate) mod gpu;
 mod math;
 mod memory;
 
+use core::ops::Range;
+
 pub use math::{Real, fma};
 pub use memory::{Atomic, Const, Index, Mut, Pair, Plain, Quad, Shared, Space};
 
@@ -60,8 +62,8 @@ pub trait Kernel: Copy + Send + Sync + 'static {
 
 /// The right to read memory: a [`Thread`] alone, or all threads of a [`Block`] alike.
 pub trait Reader: Copy {
-    /// Reads the `T` at `address`. Kernels call the typed `get` of a pointer instead.
-    fn load<T: Plain>(self, space: Space, address: u64) -> T;
+    /// Reads an element of the array at `start`. Kernels call a pointer's `get` instead.
+    fn load<T: Plain>(self, space: Space, start: u64, index: impl Index) -> T;
 }
 
 /// One thread of a block, during one phase.
@@ -69,8 +71,8 @@ pub trait Thread: Reader {
     /// The thread's place in its block.
     fn index(self) -> u32;
 
-    /// Writes a `T` at `address`. Kernels call the typed `set` of a pointer instead.
-    fn store<T: Plain>(self, space: Space, address: u64, value: T);
+    /// Writes an element of the array at `start`. Kernels call a pointer's `set` instead.
+    fn store<T: Plain>(self, space: Space, start: u64, index: impl Index, value: T);
 
     /// Updates the global `u64` at `address` indivisibly.
     fn atomic(self, operation: Atomic, address: u64, value: u64);
@@ -105,6 +107,9 @@ pub trait Block: Reader {
         body: impl Fn(Self::Thread, &T) -> U,
     ) -> Self::Local<U>;
 
+    /// A thread's own value, for a phase that works on more than one.
+    fn own<T: Copy>(self, local: &Self::Local<T>, thread: Self::Thread) -> T;
+
     /// Within each warp, replaces the value of the thread at place `k` by
     /// `combine(k, own, other)`, where `other` is the old value at place `source(k) % WARP`.
     fn shuffle<T: Plain>(
@@ -113,6 +118,10 @@ pub trait Block: Reader {
         source: impl Fn(u32) -> u32,
         combine: impl Fn(u32, T, T) -> T,
     );
+
+    /// Runs `body` for each index of `range`, dealt out to the threads in turn. On the CPU that is
+    /// one plain loop, which vectorises.
+    fn spread(self, range: Range<u32>, body: impl Fn(Self::Thread, usize));
 
     /// Waits for all threads. What any of them wrote before is visible to all of them after.
     fn sync(self);

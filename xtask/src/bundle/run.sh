@@ -46,12 +46,21 @@ sanitize)
     PATH="$PATH:${CUDA_PATH:-/usr/local/cuda}/bin"
     command -v compute-sanitizer >/dev/null ||
         stop "compute-sanitizer is missing. It comes with the CUDA toolkit; put it on PATH."
+    # Every launch is slow here, so the tests leave out the CPU and draw fewer cases.
+    export LANEGRID_GPU_ONLY=1 PROPTEST_CASES="${PROPTEST_CASES:-8}"
     # Some tests never start the GPU, and some make the driver refuse a call on purpose.
     for tool in memcheck racecheck; do
+        # racecheck takes minutes for each large solve, and the small ones run the same kernels.
+        skips=''
+        [ "$tool" = memcheck ] || for name in every_family awkward_masks extreme_contrast_converges \
+            odd_and_thin seventy_thousand_lanes_are; do
+            skips="$skips --skip $name"
+        done
         for program in "$here"/tests/*; do
+            # The command has no kernels of its own.
+            [ "${program##*/}" != cli-test ] || continue
             attempt "$tool ${program##*/}" compute-sanitizer --tool "$tool" --error-exitcode 1 \
-                --target-processes all --require-cuda-init no --report-api-errors no \
-                "$program" "$@"
+                --require-cuda-init no --report-api-errors no "$program" --test-threads 1 $skips "$@"
         done
     done
     ;;

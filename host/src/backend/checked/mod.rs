@@ -10,7 +10,7 @@ use super::phases::{ALL_THREADS, LoopBlock, Memory};
 use crate::buffer::zeroed;
 use crate::{Error, Fault, Result};
 use lanegrid_kernels::entry::Entry;
-use lanegrid_kernels::simt::{Atomic, Launch, Plain, Space, WARP};
+use lanegrid_kernels::simt::{Atomic, Index, Launch, Plain, Space, WARP};
 use shadow::{Access, Clock, Shadowed};
 use std::cell::RefCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -18,6 +18,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// An address is an allocation's number above an offset, so no `u32` index reaches a neighbour.
 /// Numbers start at 1 and are never reused: null and stale pointers are out of bounds.
 const OFFSET_BITS: u32 = 40;
+/// Bytes of host memory for each byte of an array of words.
+pub(super) const OVERHEAD: usize = 5;
 const MAX_THREADS: u32 = 1024;
 const MAX_SHARED_BYTES: u32 = 48 << 10;
 
@@ -91,7 +93,8 @@ impl Machine {
 
 /// A faulty access does nothing, and reads as zero until the block ends.
 impl Memory for &RefCell<&mut Machine> {
-    fn load<T: Plain>(self, thread: u32, space: Space, address: u64) -> T {
+    fn load<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize) -> T {
+        let address = index.locate::<T>(space, start);
         let access = if space == Space::ReadOnly { Access::ReadOnly } else { Access::Read };
         let mut value = zeroed();
         self.borrow_mut().access((thread, space, address), access, |from: *mut T| {
@@ -101,7 +104,8 @@ impl Memory for &RefCell<&mut Machine> {
         value
     }
 
-    fn store<T: Plain>(self, thread: u32, space: Space, address: u64, value: T) {
+    fn store<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize, value: T) {
+        let address = index.locate::<T>(space, start);
         self.borrow_mut().access((thread, space, address), Access::Write, |to: *mut T| {
             // SAFETY: `access` hands out the bytes of one `T`, which has no padding.
             unsafe { to.write_unaligned(value) };

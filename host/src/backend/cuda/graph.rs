@@ -1,12 +1,13 @@
 //! CUDA graphs, built node by node. Stream capture would shut other threads out of the stream.
 
 use super::driver::call;
-use super::{Gpu, parameters};
+use super::{Context, Gpu, parameters};
 use crate::Result;
 use cust::sys;
 use lanegrid_kernels::entry::Entry;
 use lanegrid_kernels::simt::Launch;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 /// A chain of launches under construction.
 pub(crate) struct GraphBuilder<'a> {
@@ -17,7 +18,7 @@ pub(crate) struct GraphBuilder<'a> {
 
 /// A chain of launches, ready to replay. It must be dropped before its [`Gpu`].
 pub(crate) struct Graph {
-    context: sys::CUcontext,
+    context: Arc<Context>,
     executable: sys::CUgraphExec,
 }
 
@@ -28,7 +29,7 @@ unsafe impl Sync for Graph {}
 
 impl Gpu {
     pub fn graph_builder(&self) -> Result<GraphBuilder<'_>> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         let mut graph = null_mut();
         // SAFETY: `graph` outlives the call.
         unsafe { call!(cuGraphCreate(&mut graph, 0)) }?;
@@ -36,7 +37,7 @@ impl Gpu {
     }
 
     pub unsafe fn replay(&self, graph: &mut Graph) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         // SAFETY: the caller vouches for what the kernels do.
         unsafe { call!(cuGraphLaunch(graph.executable, self.stream)) }
     }
@@ -57,22 +58,23 @@ impl GraphBuilder<'_> {
             kernelParams: parameters.as_mut_ptr(),
             extra: null_mut(),
         };
-        let after = self.last;
+        let (_turn, after) = (self.gpu.context.enter()?, self.last);
         let count = usize::from(!after.is_null());
         // SAFETY: the entry point takes one `K`, which the driver copies before it returns.
         unsafe { call!(cuGraphAddKernelNode(&mut self.last, self.graph, &after, count, &node)) }
     }
 
     pub fn finish(self) -> Result<Graph> {
-        let mut executable = null_mut();
+        let (_turn, mut executable) = (self.gpu.context.enter()?, null_mut());
         // SAFETY: `self` owns the graph, and `executable` outlives the call.
         unsafe { call!(cuGraphInstantiateWithFlags(&mut executable, self.graph, 0)) }?;
-        Ok(Graph { context: self.gpu.context, executable })
+        Ok(Graph { context: self.gpu.context.clone(), executable })
     }
 }
 
 impl Drop for GraphBuilder<'_> {
     fn drop(&mut self) {
+        let _turn = self.gpu.context.enter();
         // SAFETY: `self` owns the graph, and an executable does not depend on it.
         _ = unsafe { call!(cuGraphDestroy(self.graph)) };
     }
@@ -80,10 +82,8 @@ impl Drop for GraphBuilder<'_> {
 
 impl Drop for Graph {
     fn drop(&mut self) {
+        let _turn = self.context.enter();
         // SAFETY: the context is alive, and the driver lets a running replay finish.
-        unsafe {
-            _ = call!(cuCtxSetCurrent(self.context));
-            _ = call!(cuGraphExecDestroy(self.executable));
-        }
+        _ = unsafe { call!(cuGraphExecDestroy(self.executable)) };
     }
 }

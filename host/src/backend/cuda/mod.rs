@@ -13,24 +13,47 @@ use lanegrid_kernels::simt::Launch;
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
 use std::ptr::null_mut;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const PTX: &str = concat!(include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx")), "\0");
 
 pub(crate) struct Gpu {
     description: String,
+    multiprocessors: i32,
     device: sys::CUdevice,
-    context: sys::CUcontext,
+    context: Arc<Context>,
     stream: sys::CUstream,
     pool: sys::CUmemoryPool,
     module: sys::CUmodule,
     functions: HashMap<&'static str, sys::CUfunction>,
 }
 
-// SAFETY: the driver's handles work from any thread on which their context is current, and every
-// method makes it so first.
+// SAFETY: the driver's handles work from any thread that has entered their context.
 unsafe impl Send for Gpu {}
-// SAFETY: as above; the driver serialises calls on one stream.
+// SAFETY: as above.
 unsafe impl Sync for Gpu {}
+
+/// A retained context, and the right to use it.
+struct Context {
+    raw: sys::CUcontext,
+    /// Threads take turns. Their work shares a stream anyway, and CUDA's debugging tools lose
+    /// track of launches that race for one.
+    turn: Mutex<()>,
+}
+
+// SAFETY: any thread may make a context current.
+unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
+
+impl Context {
+    /// Makes it current, and keeps other threads out while the guard lives.
+    fn enter(&self) -> Result<MutexGuard<'_, ()>> {
+        let turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: its `Gpu` retains the context, and outlives all that enter it.
+        unsafe { call!(cuCtxSetCurrent(self.raw)) }.map(|()| turn)
+    }
+}
 
 pub(crate) fn list() -> Result<Vec<String>> {
     let mut count = 0;
@@ -62,14 +85,15 @@ impl Gpu {
         // From here on, dropping `gpu` undoes whatever has been done.
         let mut gpu = Self {
             description: describe(ordinal),
+            multiprocessors: 0,
             device,
-            context,
+            context: Arc::new(Context { raw: context, turn: Mutex::new(()) }),
             stream: null_mut(),
             pool: null_mut(),
             module: null_mut(),
             functions: HashMap::new(),
         };
-        gpu.bind()?;
+        drop(gpu.context.enter()?);
         let pool = sys::CUmemPoolProps {
             allocType: sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: sys::CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -83,9 +107,11 @@ impl Gpu {
         // The pool keeps what is freed: mapping memory anew costs more than a set-up.
         let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         let mut keep_all = u64::MAX;
+        let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
         let non_blocking = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
         // SAFETY: all arguments outlive the calls, and `PTX` and `name` end in a zero byte.
         unsafe {
+            call!(cuDeviceGetAttribute(&mut gpu.multiprocessors, count, device))?;
             call!(cuStreamCreate(&mut gpu.stream, non_blocking))?;
             call!(cuMemPoolCreate(&mut gpu.pool, &pool))?;
             call!(cuMemPoolSetAttribute(gpu.pool, threshold, (&raw mut keep_all).cast()))?;
@@ -99,11 +125,6 @@ impl Gpu {
         Ok(gpu)
     }
 
-    fn bind(&self) -> Result<()> {
-        // SAFETY: `self` retains the context.
-        unsafe { call!(cuCtxSetCurrent(self.context)) }
-    }
-
     fn function<K: Entry>(&self) -> sys::CUfunction {
         self.functions[K::POINT.name]
     }
@@ -112,8 +133,12 @@ impl Gpu {
         self.description.clone()
     }
 
+    pub fn multiprocessors(&self) -> usize {
+        self.multiprocessors as usize
+    }
+
     pub fn allocate(&self, bytes: usize) -> Result<Option<u64>> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         let mut address = 0;
         // SAFETY: `address` outlives the call.
         match unsafe {
@@ -127,35 +152,44 @@ impl Gpu {
     pub unsafe fn free(&self, address: u64) {
         // A failure here means a broken context, which the next call reports.
         // SAFETY: the caller owns `address`, and the stream frees it after earlier work.
-        _ = self.bind().and_then(|()| unsafe { call!(cuMemFreeAsync(address, self.stream)) });
+        _ = self
+            .context
+            .enter()
+            .and_then(|_turn| unsafe { call!(cuMemFreeAsync(address, self.stream)) });
     }
 
     pub unsafe fn fill(&self, address: u64, bytes: usize, byte: u8) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         // SAFETY: passed on from the caller.
         unsafe { call!(cuMemsetD8Async(address, byte, bytes, self.stream)) }
     }
 
     pub unsafe fn upload(&self, address: u64, from: &[u8]) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         // SAFETY: the caller vouches for `address`, and the copy ends before `from` is released.
         unsafe {
             call!(cuMemcpyHtoDAsync_v2(address, from.as_ptr().cast(), from.len(), self.stream))?;
+            call!(cuStreamSynchronize(self.stream))
         }
-        self.synchronize()
+    }
+
+    pub unsafe fn copy(&self, to: u64, from: u64, bytes: usize) -> Result<()> {
+        let _turn = self.context.enter()?;
+        // SAFETY: passed on from the caller.
+        unsafe { call!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream)) }
     }
 
     pub unsafe fn download(&self, address: u64, to: &mut [u8]) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         // SAFETY: the caller vouches for `address`, and the copy ends before `to` is released.
         unsafe {
             call!(cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), address, to.len(), self.stream))?;
+            call!(cuStreamSynchronize(self.stream))
         }
-        self.synchronize()
     }
 
     pub unsafe fn run<K: Entry>(&self, kernel: &K, launch: Launch) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         let Launch { blocks, threads, shared_bytes } = launch;
         // SAFETY: the entry point takes one `K`, which the driver copies before it returns. The
         // caller vouches for what the kernel does.
@@ -177,7 +211,7 @@ impl Gpu {
     }
 
     pub fn synchronize(&self) -> Result<()> {
-        self.bind()?;
+        let _turn = self.context.enter()?;
         // SAFETY: `self` owns the stream.
         unsafe { call!(cuStreamSynchronize(self.stream)) }
     }

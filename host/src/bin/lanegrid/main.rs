@@ -11,6 +11,7 @@ mod output;
 mod progress;
 mod report;
 mod solve;
+mod stencil;
 
 use clap::Parser;
 use std::io::Write;
@@ -25,6 +26,8 @@ use std::process::ExitCode;
 Examples:
   lanegrid solve problem.npz --out x.npy
   lanegrid keff permeability.npy --axis y
+  lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
+  lanegrid stencil star b.npy --out a.npy
   lanegrid demo
   lanegrid devices
 
@@ -33,6 +36,7 @@ Exit status: 0 for success, 1 if a lane did not converge, 2 for bad input or usa
 enum Command {
     Solve(solve::Arguments),
     Keff(keff::Arguments),
+    Stencil(stencil::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -43,6 +47,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Keff(arguments) => keff::run(&arguments),
+        Command::Stencil(arguments) => stencil::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
     };

@@ -1,47 +1,20 @@
 //! How the smoother's blocks cover a lane.
 //!
-//! A block holds a window of patches, one to a thread. Four half sweeps spoil four cells inward
-//! from each edge that cuts the grid, so there the outermost patches are a halo, which a
-//! neighbouring window owns. A lane that fits one window needs none.
+//! A block holds a window of patches, one to a thread. Four half sweeps need a halo of four cells,
+//! which is one patch.
 
 use super::access::SIDE;
+use crate::block::Overlap;
 use crate::multigrid::Cells;
 use crate::simt::{Block, Thread, WARP};
 use crate::tuning::WINDOW_THREADS;
-
-/// Windows along one axis, in patches.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-struct Axis {
-    length: u32,
-    count: u32,
-}
-
-impl Axis {
-    /// The shortest windows that need no more of them than windows of `most` would.
-    fn covering(patches: u32, most: u32) -> Option<Self> {
-        if patches <= most {
-            return Some(Self { length: patches, count: 1 });
-        }
-        let count = (patches - 2).div_ceil(most.checked_sub(2).filter(|&inner| inner > 0)?);
-        Some(Self { length: (patches - 2).div_ceil(count) + 2, count })
-    }
-
-    /// The first cell of the patch at `place` in `window`, and whether that window owns it.
-    #[inline(always)]
-    fn locate(self, window: u32, place: u32) -> (u32, bool) {
-        let halo =
-            (place == 0 && window > 0) || (place + 1 == self.length && window + 1 < self.count);
-        ((window * self.length + place - 2 * window) * SIDE as u32, !halo)
-    }
-}
 
 /// The windows of a lane. They depend on its shape alone.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Windows {
-    x: Axis,
-    y: Axis,
+    x: Overlap,
+    y: Overlap,
 }
 
 /// Where a thread's patch lies.
@@ -62,9 +35,10 @@ impl Windows {
     /// The cover with the fewest threads; of those, the one with the longest rows.
     pub fn covering(cells: Cells) -> Self {
         let [across, down] = [cells.width, cells.rows].map(|extent| extent.div_ceil(SIDE as u32));
+        let axis = |patches, most| Some(Overlap::covering(patches, most, 1)?.trimmed(patches));
         let cover = |length| {
-            let x = Axis::covering(across, length)?;
-            Some(Self { x, y: Axis::covering(down, WINDOW_THREADS / x.length)? })
+            let x = axis(across, length)?;
+            Some(Self { x, y: axis(down, WINDOW_THREADS / x.length)? })
         };
         let covers = (1..=WINDOW_THREADS).rev().filter_map(cover);
         let threads = |cover: &Self| u64::from(cover.per_lane()) * u64::from(cover.threads());
@@ -91,8 +65,11 @@ impl Windows {
     pub(super) fn place(self, cells: Cells, block: impl Block, thread: impl Thread) -> Place {
         let window = block.index() % self.per_lane();
         let (column, row) = (thread.index() % self.x.length, thread.index() / self.x.length);
-        let (x, owns_x) = self.x.locate(window % self.x.count, column);
-        let (y, owns_y) = self.y.locate(window / self.x.count, row);
+        let locate = |axis: Overlap, window, place| {
+            ((axis.start(window) + place) * SIDE as u32, axis.owns(window, place))
+        };
+        let (x, owns_x) = locate(self.x, window % self.x.count, column);
+        let (y, owns_y) = locate(self.y, window / self.x.count, row);
         let present = x < cells.width && row < self.y.length;
         let rows = if present { cells.rows.saturating_sub(y) } else { 0 };
         Place { x, y, rows, owned: u32::from(owns_x && owns_y && rows > 0) }

@@ -98,7 +98,12 @@ impl StoredArray {
             let held = u128::from(file_bytes.saturating_sub(header_bytes));
             let promised = (shape.iter())
                 .fold(dtype.size as u128, |bytes, &axis| bytes.saturating_mul(axis as u128));
-            ensure!(promised > 0, "is empty, with shape {shape:?}");
+            let sides =
+                shape.iter().try_fold(dtype.size, |bytes, &axis| bytes.checked_mul(axis.max(1)));
+            ensure!(
+                promised > 0 || sides.is_some_and(|bytes| bytes <= isize::MAX as usize),
+                "is empty, with the impossible shape {shape:?}"
+            );
             let fault = if promised > held { "truncated" } else { "damaged" };
             ensure!(
                 promised == held,

@@ -1,0 +1,164 @@
+//! Arrays as calls take them: on the host as `ndarray` views, or already on the device.
+
+use super::{DeviceArray, Element, Float, Order};
+use crate::buffer::Buffer;
+use crate::{Device, Result};
+use lanegrid_kernels::simt::{Const, Mut, Plain};
+use ndarray::{
+    ArrayBase, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Data, DataMut, Dimension,
+};
+use std::marker::PhantomData;
+
+/// An array that a call reads. Pass `&array`, `array.view()` or `&device_array`.
+#[derive(Clone, Debug)]
+pub enum Input<'a, T: Element> {
+    /// On the host, in any memory order. It is copied, unless the device can read it as it lies.
+    Host(ArrayViewD<'a, T>),
+    /// On the call's device, used in place.
+    Device(&'a DeviceArray<T>),
+}
+
+impl<T: Element> Input<'_, T> {
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Host(view) => view.shape(),
+            Self::Device(array) => array.shape(),
+        }
+    }
+
+    /// The order in which it can be read without moving its elements, or else C order.
+    pub(crate) fn order(&self) -> Order {
+        match self {
+            Self::Host(view) if !view.is_standard_layout() && view.t().is_standard_layout() => {
+                Order::Fortran
+            }
+            Self::Host(_) => Order::C,
+            Self::Device(array) => array.order,
+        }
+    }
+
+    /// The elements on `device`, in `order`. `name` is the array's role, for errors.
+    pub(crate) fn stage(
+        &self,
+        device: &Device,
+        name: &'static str,
+        order: Order,
+    ) -> Result<Staged<'_, T::Bits>> {
+        let len = self.shape().iter().product();
+        let staged = |values, _copy| Ok(Staged { values, len, _copy, _borrow: PhantomData });
+        let view = match self {
+            Self::Device(array) => {
+                return staged(array.buffer_on(device, name, order)?.input(), None);
+            }
+            Self::Host(view) if order == Order::C => view.view(),
+            Self::Host(view) => view.t(),
+        };
+        if let Some(values) = view.as_slice().filter(|_| device.shares_host_memory()) {
+            return staged(Const::at(values.as_ptr().expose_provenance() as u64), None);
+        }
+        let copy = DeviceArray::upload(device, view)?.buffer;
+        staged(copy.input(), Some(copy))
+    }
+}
+
+/// An [`Input`] where kernels can read it. On the CPU it may be aligned for single elements only.
+pub(crate) struct Staged<'a, T> {
+    values: Const<T>,
+    len: usize,
+    _copy: Option<Buffer<T>>,
+    _borrow: PhantomData<&'a T>,
+}
+
+impl<T: Plain> Staged<'_, T> {
+    pub fn input(&self) -> Const<T> {
+        self.values
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+}
+
+/// An array that a call writes. Pass `&mut array`, `array.view_mut()` or `&mut device_array`.
+#[derive(Debug)]
+pub enum Output<'a, T: Float> {
+    /// On the host, in any memory order. The result is copied there, unless the device can write it.
+    Host(ArrayViewMutD<'a, T>),
+    /// On the call's device, written in place.
+    Device(&'a mut DeviceArray<T>),
+}
+
+impl<T: Float> Output<'_, T> {
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Host(view) => view.shape(),
+            Self::Device(array) => array.shape(),
+        }
+    }
+
+    /// Has `write` fill the elements on `device`, in `order`, and delivers them. On the CPU they
+    /// may be aligned for single elements only.
+    pub(crate) fn fill_with<R>(
+        self,
+        device: &Device,
+        name: &'static str,
+        order: Order,
+        write: impl FnOnce(Mut<T>) -> Result<R>,
+    ) -> Result<R> {
+        let mut view = match self {
+            Self::Device(array) => return write(array.buffer_on(device, name, order)?.output()),
+            Self::Host(view) if order == Order::C => view,
+            Self::Host(view) => view.reversed_axes(),
+        };
+        if let Some(values) = view.as_slice_mut().filter(|_| device.shares_host_memory()) {
+            return write(Mut::at(values.as_mut_ptr().expose_provenance() as u64));
+        }
+        let buffer = Buffer::unwritten(device, view.len())?;
+        let result = write(buffer.output())?;
+        match view.as_slice_mut() {
+            Some(values) => buffer.read(0, values)?,
+            None => view.iter_mut().zip(buffer.to_vec()?).for_each(|(to, value)| *to = value),
+        }
+        Ok(result)
+    }
+}
+
+impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for Input<'a, T> {
+    fn from(view: ArrayView<'a, T, D>) -> Self {
+        Self::Host(view.into_dyn())
+    }
+}
+
+impl<'a, T: Element, S: Data<Elem = T>, D: Dimension> From<&'a ArrayBase<S, D>> for Input<'a, T> {
+    fn from(array: &'a ArrayBase<S, D>) -> Self {
+        array.view().into()
+    }
+}
+
+impl<'a, T: Element> From<&'a DeviceArray<T>> for Input<'a, T> {
+    fn from(array: &'a DeviceArray<T>) -> Self {
+        Self::Device(array)
+    }
+}
+
+impl<'a, T: Float, D: Dimension> From<ArrayViewMut<'a, T, D>> for Output<'a, T> {
+    fn from(view: ArrayViewMut<'a, T, D>) -> Self {
+        Self::Host(view.into_dyn())
+    }
+}
+
+impl<'a, T: Float, S: DataMut<Elem = T>, D: Dimension> From<&'a mut ArrayBase<S, D>>
+    for Output<'a, T>
+{
+    fn from(array: &'a mut ArrayBase<S, D>) -> Self {
+        array.view_mut().into()
+    }
+}
+
+impl<'a, T: Float> From<&'a mut DeviceArray<T>> for Output<'a, T> {
+    fn from(array: &'a mut DeviceArray<T>) -> Self {
+        Self::Device(array)
+    }
+}

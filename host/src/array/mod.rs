@@ -1,0 +1,175 @@
+//! Arrays in a device's memory.
+
+mod argument;
+
+pub(crate) use argument::Staged;
+pub use argument::{Input, Output};
+
+use crate::buffer::{Buffer, host_vec};
+use crate::{Device, Error, Result};
+use ndarray::{ArrayD, AsArray, Dimension, ShapeBuilder};
+use std::fmt;
+
+mod sealed {
+    use lanegrid_kernels::simt::Plain;
+
+    pub trait Stored: Copy + Send + Sync + 'static {
+        /// The type on the device, where any bits must be valid.
+        type Bits: Plain;
+        fn to_bits(self) -> Self::Bits;
+        fn from_bits(bits: Self::Bits) -> Self;
+        fn slice_bits(values: &[Self]) -> &[Self::Bits];
+    }
+}
+
+/// A type that device arrays hold: `f32`, `f64` or `bool`.
+pub trait Element: sealed::Stored {}
+
+/// `f32` or `f64`.
+pub trait Float:
+    Element + sealed::Stored<Bits = Self> + lanegrid_kernels::simt::Real + fmt::Debug
+{
+}
+
+macro_rules! float {
+    ($($type:ty),+) => {$(
+        impl Element for $type {}
+        impl Float for $type {}
+        impl sealed::Stored for $type {
+            type Bits = Self;
+            fn to_bits(self) -> Self {
+                self
+            }
+            fn from_bits(bits: Self) -> Self {
+                bits
+            }
+            fn slice_bits(values: &[Self]) -> &[Self] {
+                values
+            }
+        }
+    )+};
+}
+float!(f32, f64);
+
+impl Element for bool {}
+impl sealed::Stored for bool {
+    type Bits = u8;
+    fn to_bits(self) -> u8 {
+        self.into()
+    }
+    fn from_bits(bits: u8) -> Self {
+        bits != 0
+    }
+    fn slice_bits(values: &[Self]) -> &[u8] {
+        // SAFETY: a `bool` is one byte, and the borrow allows no write.
+        unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len()) }
+    }
+}
+
+/// Which index runs fastest in memory: the last, or the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Order {
+    C,
+    Fortran,
+}
+
+/// An array in a device's memory. It is in C order, unless its axes have been reversed.
+pub struct DeviceArray<T: Element> {
+    buffer: Buffer<T::Bits>,
+    shape: Vec<usize>,
+    order: Order,
+}
+
+impl<T: Element> DeviceArray<T> {
+    /// An array of zeros.
+    pub fn zeros(device: &Device, shape: &[usize]) -> Result<Self> {
+        Ok(Self {
+            buffer: Buffer::filled(device, element_count(shape)?, 0)?,
+            shape: shape.into(),
+            order: Order::C,
+        })
+    }
+
+    /// A copy of a host array of any memory order.
+    pub fn upload<'a, D: Dimension>(
+        device: &Device,
+        array: impl AsArray<'a, T, D>,
+    ) -> Result<Self> {
+        let array = array.into();
+        let mut buffer = Buffer::unwritten(device, array.len())?;
+        if let Some(bits) = array.as_slice().map(T::slice_bits) {
+            buffer.write(0, bits)?;
+        } else {
+            let mut bits = host_vec(array.len())?;
+            array.iter().for_each(|value| bits.push(value.to_bits()));
+            buffer.write(0, &bits)?;
+        }
+        Ok(Self { buffer, shape: array.shape().into(), order: Order::C })
+    }
+
+    /// A copy on the host.
+    pub fn download(&self) -> Result<ArrayD<T>> {
+        let values = self.buffer.to_vec()?.into_iter().map(T::from_bits).collect();
+        Ok(ArrayD::from_shape_vec(self.shape.clone().set_f(self.order == Order::Fortran), values)
+            .expect("the shape was checked"))
+    }
+
+    /// The transpose, without moving anything: C order becomes Fortran order, and back.
+    ///
+    /// `upload(device, array.t())?.reversed_axes()` thus keeps a Fortran array as it lies. Only
+    /// [`Star`](crate::stencil::Star) takes device arrays in that order.
+    #[must_use]
+    pub fn reversed_axes(mut self) -> Self {
+        self.shape.reverse();
+        Self { order: if self.order == Order::C { Order::Fortran } else { Order::C }, ..self }
+    }
+
+    /// Overwrites the array with another of the same shape, memory order and device.
+    pub fn assign(&mut self, other: &Self) -> Result<()> {
+        if other.shape != self.shape {
+            let (expected, found) = (format!("{:?}", self.shape), other.shape.clone());
+            return Err(Error::Shape { array: "the source", expected, found });
+        }
+        let source = other.buffer_on(self.device(), "the source", self.order)?;
+        self.buffer.copy_from(source)
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &Device {
+        self.buffer.device()
+    }
+
+    fn buffer_on(
+        &self,
+        device: &Device,
+        array: &'static str,
+        order: Order,
+    ) -> Result<&Buffer<T::Bits>> {
+        if self.order != order {
+            let [expected, found] = [order, self.order].map(|order| format!("in {order:?} order"));
+            return Err(Error::Argument { name: array, expected, found });
+        }
+        self.device().is(device).then_some(&self.buffer).ok_or(Error::WrongDevice { array })
+    }
+}
+
+impl<T: Element> fmt::Debug for DeviceArray<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "DeviceArray({:?} on {:?})", self.shape, self.device())
+    }
+}
+
+/// The number of elements, within the limit that `ndarray` puts on a shape's non-zero axes.
+fn element_count(shape: &[usize]) -> Result<usize> {
+    let found = shape.iter().fold(1_u128, |count, &axis| count.saturating_mul(axis.max(1) as u128));
+    let limit = isize::MAX as u64;
+    if found > limit.into() {
+        return Err(Error::TooLarge { what: "elements", found, limit });
+    }
+    Ok(shape.iter().product())
+}

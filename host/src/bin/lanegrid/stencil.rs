@@ -1,0 +1,136 @@
+//! `lanegrid stencil`.
+
+use crate::numpy::{StoredArray, Target};
+use crate::options::{Common, positive};
+use crate::output::{self, OutputFile};
+use crate::progress;
+use anyhow::{Context, Result, anyhow, ensure};
+use lanegrid::stencil::{Jacobi, Star};
+use lanegrid::{Device, Error, Float};
+use ndarray::{ArrayD, ShapeBuilder};
+use ndarray_npy::{WritableElement, WriteNpyExt};
+use serde_json::json;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+/// Apply a stencil to an array
+///
+/// float32 and float64 stay as they are; any other type becomes float64.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
+  lanegrid stencil star b.npy --out a.npy")]
+pub struct Arguments {
+    #[command(subcommand)]
+    stencil: Stencil,
+}
+
+#[derive(clap::Subcommand)]
+enum Stencil {
+    /// Relax ∇²f = rhs on [ny][nx] points, with the border fixed
+    #[command(
+        allow_negative_numbers = true,
+        after_help = "Example:\n  lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy"
+    )]
+    Jacobi {
+        #[command(flatten)]
+        files: Files,
+        /// The right-hand side, of the same shape
+        #[arg(long, value_name = "RHS.npy")]
+        rhs: PathBuf,
+        /// Number of sweeps
+        #[arg(long, value_name = "N")]
+        sweeps: u32,
+        /// Spacing along the last index
+        #[arg(long, default_value = "1", value_parser = positive)]
+        dx: f64,
+        /// Spacing between rows
+        #[arg(long, default_value = "1", value_parser = positive)]
+        dy: f64,
+    },
+    /// Map [a+2][b+2][c+2] to [a][b][c] by the seven-term forward star
+    #[command(after_help = "Example:\n  lanegrid stencil star b.npy --out a.npy")]
+    Star(Files),
+}
+
+#[derive(clap::Args)]
+struct Files {
+    /// The array to apply the stencil to
+    #[arg(value_name = "INPUT.npy")]
+    input: PathBuf,
+    /// Where to write the result
+    #[arg(long, value_name = "OUT.npy")]
+    out: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let (Stencil::Jacobi { files, .. } | Stencil::Star(files)) = &arguments.stencil;
+    let out = OutputFile::check(&files.out)?;
+    let input = StoredArray::open(&files.input)?;
+    let device = files.common.open_device()?;
+    let apply = if input.dtype.is_f32() { apply::<f32> } else { apply::<f64> };
+    let (shape, milliseconds) = apply(&arguments.stencil, &input, &out, &device)?;
+    let kind = device.kind();
+    if files.common.json {
+        output::print_json(
+            &json!({ "device": kind.to_string(), "shape": shape, "compute_ms": milliseconds }),
+        )?;
+    } else {
+        output::print(|out| writeln!(out, "{shape:?} in {milliseconds:.3} ms on {kind}"))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the result, and returns its shape and the milliseconds from host to host.
+fn apply<T: Float + Target + WritableElement>(
+    stencil: &Stencil,
+    stored: &StoredArray,
+    out: &OutputFile,
+    device: &Device,
+) -> Result<(Vec<usize>, f64)> {
+    let progress = progress::show("reading");
+    let input = stored.read::<T>()?;
+    let (result, time) = match *stencil {
+        Stencil::Jacobi { ref rhs, sweeps, dx, dy, .. } => {
+            let rhs = StoredArray::open(rhs)?;
+            let (label, shape) = (rhs.label(), input.shape());
+            ensure!(
+                rhs.shape == shape,
+                "{label} has shape {:?}, but {} has {shape:?}",
+                rhs.shape,
+                stored.label()
+            );
+            let (rhs, mut relaxed) = (rhs.read::<T>()?, zeros(shape, false)?);
+            progress.set_message("sweeping");
+            let time = timed(|| {
+                Jacobi::new(sweeps).spacing(dx, dy).run(device, &input, &rhs, &mut relaxed)
+            });
+            (relaxed, time)
+        }
+        Stencil::Star(_) => {
+            let mut a = zeros(&Star::output_shape(input.shape()), !input.is_standard_layout())?;
+            let time = timed(|| Star::new().run(device, &input, &mut a));
+            (a, time)
+        }
+    };
+    let milliseconds = time.with_context(|| stored.label().to_owned())?;
+    progress.set_message("writing");
+    out.write(|file| Ok(result.write_npy(file)?))?;
+    Ok((result.shape().into(), milliseconds))
+}
+
+fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
+    let (len, mut values) = (shape.iter().product(), Vec::new());
+    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
+    values.resize(len, T::ZERO);
+    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
+}
+
+fn timed(call: impl FnOnce() -> Result<(), Error>) -> Result<f64, Error> {
+    let start = Instant::now();
+    call().map(|()| start.elapsed().as_secs_f64() * 1e3)
+}
