@@ -10,6 +10,7 @@ pub(crate) struct Buffer<T> {
     device: Device,
     address: u64,
     len: usize,
+    owned: bool,
     element: PhantomData<T>,
 }
 
@@ -17,7 +18,13 @@ impl<T: Plain> Buffer<T> {
     /// A buffer whose contents are unspecified. The checked executor reports a read of them.
     pub fn unwritten(device: &Device, len: usize) -> Result<Self> {
         let address = device.allocate(len as u128 * size_of::<T>() as u128, align_of::<T>())?;
-        Ok(Self { device: device.clone(), address, len, element: PhantomData })
+        Ok(Self { device: device.clone(), address, len, owned: true, element: PhantomData })
+    }
+
+    /// # Safety
+    /// `address` is that of `len` values on `device`, which outlive the buffer.
+    pub unsafe fn borrowed(device: &Device, address: u64, len: usize) -> Self {
+        Self { device: device.clone(), address, len, owned: false, element: PhantomData }
     }
 
     /// A buffer with `byte` in every byte.
@@ -31,6 +38,30 @@ impl<T: Plain> Buffer<T> {
         let mut buffer = Self::unwritten(device, values.len())?;
         buffer.write(0, values)?;
         Ok(buffer)
+    }
+
+    /// The buffer in `slot` if it has this length, and otherwise an unwritten one in its place.
+    pub fn reuse<'a>(slot: &'a mut Option<Self>, device: &Device, len: usize) -> Result<&'a Self> {
+        let fitting = slot.take().filter(|old| old.len == len);
+        Ok(slot.insert(fitting.map_or_else(|| Self::unwritten(device, len), Ok)?))
+    }
+
+    /// A buffer that holds this one's contents so many times over.
+    pub fn repeated(&self, times: usize) -> Result<Self> {
+        let copy = Self::unwritten(&self.device, self.len.saturating_mul(times))?;
+        let (mut source, mut filled) = (self.address, 0);
+        while filled < copy.len {
+            let count = filled.max(self.len).min(copy.len - filled);
+            let to = copy.address_of(filled..filled + count);
+            // SAFETY: `address_of` checked the range, and the source is `self` or what is filled.
+            unsafe { self.device.backend().copy(to, source, count * size_of::<T>()) }?;
+            (source, filled) = (copy.address, filled + count);
+        }
+        Ok(copy)
+    }
+
+    pub fn address(&self) -> u64 {
+        self.address
     }
 
     pub fn device(&self) -> &Device {
@@ -71,7 +102,7 @@ impl<T: Plain> Buffer<T> {
         // SAFETY: `Plain` values have no padding, and `address_of` checked the range.
         unsafe {
             let bytes = std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values));
-            self.device.backend().upload(address, bytes)
+            self.device.upload(address, bytes)
         }
     }
 
@@ -82,7 +113,7 @@ impl<T: Plain> Buffer<T> {
         unsafe {
             let length = size_of_val(values);
             let bytes = std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), length);
-            self.device.backend().download(address, bytes)
+            self.device.download(address, bytes)
         }
     }
 
@@ -107,8 +138,10 @@ impl<T: Plain> Buffer<T> {
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        // SAFETY: this buffer owns the allocation.
-        unsafe { self.device.free(self.address, self.len * size_of::<T>()) };
+        if self.owned {
+            // SAFETY: this buffer owns the allocation.
+            unsafe { self.device.free(self.address, self.len * size_of::<T>()) };
+        }
     }
 }
 

@@ -3,9 +3,10 @@
 use crate::backend::{self, Backend};
 use crate::{Error, Result};
 use lanegrid_kernels::entry::Entry;
+use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 /// The three executors of the one kernel source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,14 +38,35 @@ pub struct Device(Arc<State>);
 
 struct State {
     backend: Backend,
+    /// Shared with its siblings.
+    ledger: Arc<Ledger>,
+}
+
+#[derive(Default)]
+struct Ledger {
     bytes_in_use: AtomicUsize,
     byte_limit: AtomicUsize,
+    allocations: AtomicU64,
+    bytes_uploaded: AtomicU64,
+    bytes_downloaded: AtomicU64,
+}
+
+/// Running totals of what a [`Device`] has been asked to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Allocations of device memory.
+    pub allocations: u64,
+    /// Bytes copied from the host to the device.
+    pub bytes_uploaded: u64,
+    /// Bytes copied from the device to the host.
+    pub bytes_downloaded: u64,
 }
 
 impl Device {
     fn new(backend: Backend) -> Self {
-        let byte_limit = AtomicUsize::new(backend.capacity());
-        Self(Arc::new(State { backend, bytes_in_use: AtomicUsize::new(0), byte_limit }))
+        let ledger = Ledger { byte_limit: backend.capacity().into(), ..Ledger::default() };
+        Self(Arc::new(State { backend, ledger: Arc::new(ledger) }))
     }
 
     /// The CPU, with the threads of the current [rayon](https://docs.rs/rayon) pool.
@@ -65,6 +87,23 @@ impl Device {
     /// missing.
     pub fn gpu(ordinal: u32) -> Result<Self> {
         Ok(Self::new(Backend::Cuda(backend::cuda::Gpu::open(ordinal)?)))
+    }
+
+    /// The GPU with this ordinal, working on a CUDA stream that the caller owns.
+    ///
+    /// Its kernels and copies are then ordered with the caller's own, with no synchronisation.
+    ///
+    /// # Safety
+    /// `stream` is a `CUstream` of that GPU's primary context, which `cust` and `cudarc` use. It
+    /// outlives the device, its clones, and all arrays and solvers on it.
+    ///
+    /// # Errors
+    /// As for [`Device::gpu`].
+    pub unsafe fn gpu_on_stream(ordinal: u32, stream: *mut c_void) -> Result<Self> {
+        // SAFETY: passed on from the caller.
+        unsafe { backend::cuda::Gpu::open_on_stream(ordinal, stream) }
+            .map(Backend::Cuda)
+            .map(Self::new)
     }
 
     /// The first GPU if there is a usable one, and otherwise the CPU.
@@ -100,14 +139,24 @@ impl Device {
 
     /// The bytes that this device's arrays and solvers hold.
     pub fn memory_in_use(&self) -> usize {
-        self.0.bytes_in_use.load(Ordering::Relaxed)
+        self.0.ledger.bytes_in_use.load(Ordering::Relaxed)
     }
 
     /// Makes any allocation that would take [`memory_in_use`](Self::memory_in_use) past `bytes`
-    /// fail with [`Error::OutOfMemory`], to leave room for other users of the hardware. On the CPU
-    /// the limit is never more than the machine's memory and swap.
+    /// fail with [`Error::OutOfMemory`], to leave room for other users of the hardware. The limit is
+    /// never more than the GPU's memory, or on the CPU the machine's memory and swap.
     pub fn limit_memory(&self, bytes: usize) {
-        self.0.byte_limit.store(bytes.min(self.backend().capacity()), Ordering::Relaxed);
+        self.0.ledger.byte_limit.store(bytes.min(self.backend().capacity()), Ordering::Relaxed);
+    }
+
+    /// The allocations and copies so far. The CPU uses contiguous host arrays with no copy.
+    pub fn traffic(&self) -> Traffic {
+        let ledger = &self.0.ledger;
+        Traffic {
+            allocations: ledger.allocations.load(Ordering::Relaxed),
+            bytes_uploaded: ledger.bytes_uploaded.load(Ordering::Relaxed),
+            bytes_downloaded: ledger.bytes_downloaded.load(Ordering::Relaxed),
+        }
     }
 
     /// Waits until all work given to the device is done.
@@ -117,6 +166,27 @@ impl Device {
 
     pub(crate) fn backend(&self) -> &Backend {
         &self.0.backend
+    }
+
+    /// The same hardware and memory limit, with a stream of its own. The two share no arrays.
+    pub(crate) fn sibling(&self) -> Result<Self> {
+        let (backend, ledger) = (self.backend().sibling()?, self.0.ledger.clone());
+        Ok(Self(Arc::new(State { backend, ledger })))
+    }
+
+    /// The bytes left below the limit.
+    pub(crate) fn spare_memory(&self) -> usize {
+        self.0.ledger.byte_limit.load(Ordering::Relaxed).saturating_sub(self.memory_in_use())
+    }
+
+    /// Refuses a job up front if the `bytes` that it will need are not there.
+    pub(crate) fn expect_room(&self, bytes: u128) -> Result<()> {
+        let fits = bytes <= self.spare_memory() as u128;
+        fits.then_some(()).ok_or_else(|| self.out_of_memory(bytes, self.memory_in_use()))
+    }
+
+    fn out_of_memory(&self, requested: u128, in_use: usize) -> Error {
+        Error::OutOfMemory { device: self.description(), requested, in_use }
     }
 
     /// Whether kernels run best as long loops over rows, not as many short threads.
@@ -144,11 +214,11 @@ impl Device {
 
     /// Allocates `bytes`, to be accessed in units of `alignment`, and returns their address.
     pub(crate) fn allocate(&self, bytes: u128, alignment: usize) -> Result<u64> {
-        let out_of_memory =
-            |in_use| Error::OutOfMemory { device: self.description(), requested: bytes, in_use };
-        let limit = self.0.byte_limit.load(Ordering::Relaxed) as u128;
+        let out_of_memory = |in_use| self.out_of_memory(bytes, in_use);
+        self.0.ledger.allocations.fetch_add(1, Ordering::Relaxed);
+        let limit = self.0.ledger.byte_limit.load(Ordering::Relaxed) as u128;
         let reserve = |used| (used as u128 + bytes <= limit).then(|| used + bytes as usize);
-        let counter = &self.0.bytes_in_use;
+        let counter = &self.0.ledger.bytes_in_use;
         let before = counter
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve)
             .map_err(out_of_memory)?;
@@ -163,7 +233,23 @@ impl Device {
     pub(crate) unsafe fn free(&self, address: u64, bytes: usize) {
         // SAFETY: passed on from the caller.
         unsafe { self.backend().free(address, bytes) };
-        self.0.bytes_in_use.fetch_sub(bytes, Ordering::Relaxed);
+        self.0.ledger.bytes_in_use.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    /// # Safety
+    /// `address` lies, with the length of `from`, in a live allocation that is borrowed exclusively.
+    pub(crate) unsafe fn upload(&self, address: u64, from: &[u8]) -> Result<()> {
+        self.0.ledger.bytes_uploaded.fetch_add(from.len() as u64, Ordering::Relaxed);
+        // SAFETY: passed on from the caller.
+        unsafe { self.backend().upload(address, from) }
+    }
+
+    /// # Safety
+    /// `address` lies, with the length of `to`, in a live allocation.
+    pub(crate) unsafe fn download(&self, address: u64, to: &mut [u8]) -> Result<()> {
+        self.0.ledger.bytes_downloaded.fetch_add(to.len() as u64, Ordering::Relaxed);
+        // SAFETY: passed on from the caller.
+        unsafe { self.backend().download(address, to) }
     }
 
     /// Runs a kernel after all earlier work on this device.

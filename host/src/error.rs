@@ -22,7 +22,7 @@ pub enum Error {
     Coefficient {
         /// The first lane at fault.
         lane: usize,
-        /// Its first cell at fault, as an index: `[y, x]`.
+        /// Its first cell at fault, as an index: `[y, x]` or `[z, y, x]`.
         cell: Vec<usize>,
         /// What is wrong there.
         defect: Defect,
@@ -47,12 +47,15 @@ pub enum Error {
         /// The largest count that works.
         limit: u64,
     },
-    /// The device has no room for an array. It stays usable.
-    #[error("out of memory on {device}: {requested} bytes more are needed, with {in_use} in use")]
+    /// The device has no room for an array, or for a job's set-up. It stays usable.
+    #[error(
+        "out of memory on {device}: {requested} bytes ({:.1} GiB) more are needed, with {in_use} in use",
+        *requested as f64 / f64::from(1 << 30)
+    )]
     OutOfMemory {
         /// The device.
         device: String,
-        /// The size of the array that did not fit.
+        /// The bytes that did not fit.
         requested: u128,
         /// What this device's arrays and solvers held at that time.
         in_use: usize,
@@ -79,6 +82,14 @@ pub enum Error {
         /// The driver's name for it.
         name: String,
     },
+    /// Another of the [ranks](crate::ranks::Ranks) failed.
+    #[error("{message}")]
+    Rank {
+        /// The lowest rank that failed.
+        rank: usize,
+        /// Its error.
+        message: String,
+    },
     /// The checked executor caught a kernel breaking a rule. This is a bug in the kernel.
     #[error("{fault} in {place}")]
     Kernel {
@@ -87,6 +98,25 @@ pub enum Error {
         /// The kernel, block, thread and memory.
         place: String,
     },
+}
+
+impl Error {
+    pub(crate) fn argument(
+        name: &'static str,
+        found: impl ToString,
+        expected: impl ToString,
+    ) -> Self {
+        Self::Argument { name, expected: expected.to_string(), found: found.to_string() }
+    }
+
+    /// The error of a part of a batch, with its lane counted from `first`, where that part starts.
+    #[must_use]
+    pub fn in_batch(mut self, first: usize) -> Self {
+        if let Self::Coefficient { lane, .. } = &mut self {
+            *lane += first;
+        }
+        self
+    }
 }
 
 /// What is wrong with a cell's coefficients.

@@ -11,10 +11,11 @@ mod device;
 mod error;
 pub mod levels;
 pub mod poisson;
+pub mod ranks;
 mod scan;
 pub mod stencil;
 
-pub use array::{DeviceArray, Element, Float, Input, Output};
-pub use device::{Device, DeviceKind};
+pub use array::{DeviceArray, Element, Field, Float, Input, Output};
+pub use device::{Device, DeviceKind, Traffic};
 pub use error::{Defect, Error, Fault, Result};
 pub use ndarray;

@@ -18,7 +18,10 @@ extern crate std;
 
 pub mod abi;
 pub mod block;
+pub mod diffusion;
 pub mod entry;
+pub mod field;
+pub mod grid;
 pub mod levels;
 pub mod multigrid;
 pub mod simt;

@@ -14,6 +14,9 @@ pub const WINDOW_THREADS: u32 = 256;
 /// flight to reach the copy bandwidth.
 pub const CELL_RUN: u32 = 8;
 
+/// Runs of four cells that a thread of a volume takes before its block adds up their sums.
+pub const SUM_RUN: u32 = 4;
+
 /// Nodes in a tile of a coarse level. A larger tile has fewer couplings that leave it; this one
 /// is the most that a packed coupling can index.
 pub const TILE_NODES: u32 = 1024;

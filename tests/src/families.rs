@@ -1,7 +1,7 @@
 //! Eight kinds of medium, from easy to those on which a fixed 2 × 2 coarsening fails.
 
 use crate::problem::Problem;
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array, Array2, Axis, IntoDimension, s};
 use rand::rngs::SmallRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -52,12 +52,17 @@ pub fn with_noise(mut problem: Problem, seed: u64) -> Problem {
 }
 
 /// Noise of unit variance, smoothed by a periodic Gaussian of `sigma` cells.
-pub fn smooth_noise(shape: (usize, usize), sigma: f64, rng: &mut SmallRng) -> Array2<f64> {
-    let mut field = Array2::from_shape_simple_fn(shape, || rng.random_range(-1.0..1.0));
+pub fn smooth_noise<S: IntoDimension>(
+    shape: S,
+    sigma: f64,
+    rng: &mut SmallRng,
+) -> Array<f64, S::Dim> {
+    let mut field =
+        Array::from_shape_simple_fn(shape.into_dimension(), || rng.random_range(-1.0..1.0));
     let reach = (3.0 * sigma) as usize;
     let weight = |k: usize| (-0.5 * ((k as f64 - reach as f64) / sigma).powi(2)).exp();
     let weights: Vec<f64> = (0..=2 * reach).map(weight).collect();
-    for axis in [Axis(0), Axis(1)] {
+    for axis in (0..field.ndim()).map(Axis) {
         for mut line in field.lanes_mut(axis) {
             let wrapped: Vec<f64> =
                 line.iter().copied().cycle().take(line.len() + 2 * reach).collect();

@@ -2,8 +2,10 @@
 //! kernel crate.
 
 pub mod bench;
+pub mod diffusion;
 pub mod families;
 pub mod problem;
+pub mod volumes;
 
 use lanegrid::{Device, DeviceKind};
 use proptest::test_runner::{Config, RngSeed};
@@ -32,6 +34,15 @@ pub fn devices() -> &'static [Device] {
 /// The executors that are fast enough for large inputs.
 pub fn fast_devices() -> &'static [Device] {
     &devices()[usize::from(devices()[0].kind() == DeviceKind::Checked)..]
+}
+
+/// Another device of the same kind, with its own counts and limits.
+pub fn another(device: &Device) -> Device {
+    match device.kind() {
+        DeviceKind::Cuda => Device::gpu(0).expect("it was opened before"),
+        DeviceKind::Checked => Device::checked(),
+        _ => Device::cpu(),
+    }
 }
 
 /// Says that something is not tested, past the harness's capture of output.

@@ -1,6 +1,6 @@
-//! Assembly from cell conductivities, and effective conductivity, against known answers.
+//! Effective conductivity, against known answers.
 
-use lanegrid::poisson::{Conductivity, Direction, KeffLane, Side, Status, keff};
+use lanegrid::poisson::{Direction, KeffLane, Medium, Status, keff};
 use lanegrid::{Defect, Device, Error};
 use lanegrid_tests::{devices, fast_devices};
 use ndarray::{Array, Array2, Array3, Axis, Dimension, array};
@@ -8,7 +8,8 @@ use ndarray::{Array, Array2, Array3, Axis, Dimension, array};
 const TOLERANCE: f64 = 1e-8;
 
 fn lanes<D: Dimension>(device: &Device, k: &Array<f64, D>, direction: Direction) -> Vec<KeffLane> {
-    keff(device, &Conductivity::new(k), direction, TOLERANCE).unwrap().lanes
+    let medium = Medium::new(&k.shape()[k.ndim() - 2..]).conductivity(k);
+    keff(device, &medium, direction, TOLERANCE).unwrap().lanes
 }
 
 #[track_caller]
@@ -24,29 +25,19 @@ fn in_series(layers: &[f64]) -> (Array2<f64>, f64) {
 }
 
 #[test]
-fn coefficients_follow_the_definition() {
-    let (k, ky) = (array![[1.0, 3.0], [0.0, 3.0]], array![[5.0, 2.0], [0.0, 6.0]]);
-    let medium = Conductivity::new(&k).ky(&ky).cell_size(2.0, 1.0);
-    let coefficients = medium.assemble(&[Side::West, Side::North]).unwrap();
-    let faces = [
-        array![[0.75, 0.0], [0.0, 0.0]],
-        array![[0.0, 0.75], [0.0, 0.0]],
-        array![[0.0, 6.0], [0.0, 0.0]],
-        array![[0.0, 0.0], [0.0, 6.0]],
-    ];
-    assert_eq!(*coefficients.faces(), faces.map(Array::into_dyn));
-    assert_eq!(*coefficients.ap(), array![[1.75, 6.75], [0.0, 30.0]].into_dyn());
-    assert_eq!(*coefficients.mask(), array![[true, true], [false, true]].into_dyn());
-    let north = coefficients.wall_source(Side::North).unwrap();
-    assert_eq!(north, array![[0.0, 0.0], [0.0, 24.0]].into_dyn());
-    assert!(matches!(coefficients.wall_source(Side::East), Err(Error::Argument { .. })));
-}
-
-#[test]
-fn harmonic_faces_neither_overflow_nor_underflow() {
-    let k = array![[1e300, 1e300, 1e-300, 1e-300]];
-    let coefficients = Conductivity::new(&k).assemble(&[]).unwrap();
-    assert_eq!(coefficients.faces()[0], array![[1e300, 2e-300, 1e-300, 0.0]].into_dyn());
+fn each_axis_of_a_volume_has_its_own_conductivity() {
+    let layers = Array3::from_shape_fn((6, 5, 7), |(z, ..)| if z < 2 { 1.0 } else { 4.0 });
+    let medium = Medium::new(layers.shape())
+        .conductivity(&layers)
+        .conductivity_along(Direction::Y, 7.0)
+        .cell_sizes(Direction::Z, &[2.0, 2.0, 1.0, 1.0, 1.0, 1.0])
+        .cell_size(Direction::X, 0.3);
+    for device in devices() {
+        for (direction, expected) in [(Direction::X, 2.5), (Direction::Y, 7.0), (Direction::Z, 1.6)]
+        {
+            assert_right(&keff(device, &medium, direction, TOLERANCE).unwrap().lanes[0], expected);
+        }
+    }
 }
 
 #[test]
@@ -78,7 +69,8 @@ fn walls_lie_half_a_cell_out() {
         assert_right(&lanes(device, &layers, Direction::Y)[0], 50.5);
         for shape in [(4, 4), (1, 1), (1, 7), (5, 3)] {
             let open = Array2::<f32>::ones(shape);
-            let medium = Conductivity::new(&open).cell_size(20.0, 10.0);
+            let medium =
+                Medium::new(open.shape()).conductivity(&open).cell_size(Direction::X, 20.0);
             for direction in [Direction::X, Direction::Y] {
                 assert_right(&keff(device, &medium, direction, TOLERANCE).unwrap().lanes[0], 1.0);
             }
@@ -89,7 +81,7 @@ fn walls_lie_half_a_cell_out() {
 #[test]
 fn any_units_will_do() {
     for device in devices() {
-        for unit in [1e-200, 1e-20, 1e20, 1e200] {
+        for unit in [1e-290, 1e-200, 1e-20, 1e20, 1e200, 1e300] {
             let (k, expected) = in_series(&[unit, 7.0 * unit]);
             assert_right(&lanes(device, &k, Direction::X)[0], expected);
         }
@@ -158,26 +150,33 @@ fn a_lane_is_the_same_beside_blocked_hard_and_non_finite_ones() {
 
 #[test]
 fn bad_input_is_a_typed_error() {
-    let error = |medium: Conductivity<f64>, tolerance| {
+    let error = |medium: Medium, tolerance| {
         keff(&Device::cpu(), &medium, Direction::X, tolerance).unwrap_err()
     };
     let good = Array3::ones((3, 2, 4));
     let mut negative = good.clone();
     (negative[[1, 1, 2]], negative[[2, 0, 0]]) = (-1e-300, -1.0);
     assert_eq!(
-        error(Conductivity::new(&negative), TOLERANCE),
+        error(Medium::new([2, 4]).conductivity(&negative), TOLERANCE),
         Error::Coefficient { lane: 1, cell: vec![1, 2], defect: Defect::Negative("k") }
     );
     for shape in [&[4][..], &[0, 4], &[0, 2, 2], &[1, 1, 2, 2]] {
-        let misshapen = Array::ones(shape);
-        let as_k = error(Conductivity::new(&misshapen), TOLERANCE);
-        let as_ky = error(Conductivity::new(&good).ky(&misshapen), TOLERANCE);
+        let misshapen = Array::<f64, _>::ones(shape);
+        let as_k = error(Medium::new([2, 4]).conductivity(&misshapen), TOLERANCE);
+        let as_ky = error(
+            Medium::new([2, 4]).conductivity(&good).conductivity_along(Direction::Y, &misshapen),
+            TOLERANCE,
+        );
         assert!(matches!(as_k, Error::Shape { array: "k", .. }), "{as_k}");
         assert!(matches!(as_ky, Error::Shape { array: "ky", .. }), "{as_ky}");
     }
     for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
-        let as_size = error(Conductivity::new(&good).cell_size(bad, 1.0), TOLERANCE);
+        let as_size =
+            error(Medium::new([2, 4]).conductivity(&good).cell_size(Direction::X, bad), TOLERANCE);
         assert!(matches!(as_size, Error::Argument { .. }), "{as_size}");
-        assert!(matches!(error(Conductivity::new(&good), bad), Error::Argument { .. }));
+        assert!(matches!(
+            error(Medium::new([2, 4]).conductivity(&good), bad),
+            Error::Argument { .. }
+        ));
     }
 }

@@ -53,7 +53,9 @@ fn run_examples(workspace: &Workspace, features: &[&str]) -> Result<()> {
     let arguments = [&["--workspace", "--examples"], features].concat();
     for (artifact, program) in workspace.build_programs(&arguments)? {
         if artifact.target.is_example() {
-            workspace.shell.cmd(program).run()?;
+            // They write their pictures where they run.
+            let _folder = workspace.shell.push_dir(program.parent().unwrap_or(&workspace.root));
+            workspace.shell.cmd(&program).run()?;
         }
     }
     Ok(())

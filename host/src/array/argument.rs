@@ -5,9 +5,10 @@ use crate::buffer::Buffer;
 use crate::{Device, Result};
 use lanegrid_kernels::simt::{Const, Mut, Plain};
 use ndarray::{
-    ArrayBase, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Data, DataMut, Dimension,
+    ArrayBase, ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Axis, Data, DataMut, Dimension,
 };
 use std::marker::PhantomData;
+use std::ops::Range;
 
 /// An array that a call reads. Pass `&array`, `array.view()` or `&device_array`.
 #[derive(Clone, Debug)]
@@ -36,6 +37,20 @@ impl<T: Element> Input<'_, T> {
             Self::Host(_) => Order::C,
             Self::Device(array) => array.order,
         }
+    }
+
+    /// Some lanes of a host array whose lanes have `rank` axes; all of it if the lanes share it.
+    pub(crate) fn lanes(&self, rank: usize, lanes: Range<usize>) -> Self {
+        match self {
+            Self::Host(view) if view.ndim() > rank && view.shape()[0] > 1 => {
+                Self::Host(view.clone().slice_axis_move(Axis(0), lanes.into()))
+            }
+            whole => whole.clone(),
+        }
+    }
+
+    pub(crate) fn is_on_host(&self) -> bool {
+        matches!(self, Self::Host(_))
     }
 
     /// The elements on `device`, in `order`. `name` is the array's role, for errors.
@@ -75,8 +90,9 @@ impl<T: Plain> Staged<'_, T> {
         self.values
     }
 
-    pub fn len(&self) -> usize {
-        self.len
+    /// Elements from one lane of `per_lane` to the next: 0 if all lanes share one.
+    pub fn stride(&self, per_lane: usize) -> usize {
+        if self.len == per_lane { 0 } else { per_lane }
     }
 }
 
@@ -89,7 +105,7 @@ pub enum Output<'a, T: Float> {
     Device(&'a mut DeviceArray<T>),
 }
 
-impl<T: Float> Output<'_, T> {
+impl<'a, T: Float> Output<'a, T> {
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         match self {
@@ -98,8 +114,7 @@ impl<T: Float> Output<'_, T> {
         }
     }
 
-    /// Has `write` fill the elements on `device`, in `order`, and delivers them. On the CPU they
-    /// may be aligned for single elements only.
+    /// Has `write` fill the elements on `device`, in `order`, and delivers them.
     pub(crate) fn fill_with<R>(
         self,
         device: &Device,
@@ -107,21 +122,55 @@ impl<T: Float> Output<'_, T> {
         order: Order,
         write: impl FnOnce(Mut<T>) -> Result<R>,
     ) -> Result<R> {
+        let staged = self.stage(device, name, order, false)?;
+        let result = write(staged.output())?;
+        staged.deliver().map(|()| result)
+    }
+
+    /// Room for the elements on `device`, in `order`. It holds their old values if `keep` is set.
+    pub(crate) fn stage(
+        self,
+        device: &Device,
+        name: &'static str,
+        order: Order,
+        keep: bool,
+    ) -> Result<StagedOutput<'a, T>> {
+        let in_place = |values| Ok(StagedOutput { values, copy: None });
         let mut view = match self {
-            Self::Device(array) => return write(array.buffer_on(device, name, order)?.output()),
+            Self::Device(array) => return in_place(array.buffer_on(device, name, order)?.output()),
             Self::Host(view) if order == Order::C => view,
             Self::Host(view) => view.reversed_axes(),
         };
         if let Some(values) = view.as_slice_mut().filter(|_| device.shares_host_memory()) {
-            return write(Mut::at(values.as_mut_ptr().expose_provenance() as u64));
+            return in_place(Mut::at(values.as_mut_ptr().expose_provenance() as u64));
         }
-        let buffer = Buffer::unwritten(device, view.len())?;
-        let result = write(buffer.output())?;
+        let buffer = match keep {
+            true => DeviceArray::upload(device, &view)?.buffer,
+            false => Buffer::unwritten(device, view.len())?,
+        };
+        Ok(StagedOutput { values: buffer.output(), copy: Some((buffer, view)) })
+    }
+}
+
+/// An [`Output`] where kernels can write it. On the CPU it may be aligned for single elements only.
+pub(crate) struct StagedOutput<'a, T> {
+    values: Mut<T>,
+    copy: Option<(Buffer<T>, ArrayViewMutD<'a, T>)>,
+}
+
+impl<T: Plain> StagedOutput<'_, T> {
+    pub fn output(&self) -> Mut<T> {
+        self.values
+    }
+
+    /// Brings what was written to the user's array.
+    pub fn deliver(self) -> Result<()> {
+        let Some((buffer, mut view)) = self.copy else { return Ok(()) };
         match view.as_slice_mut() {
             Some(values) => buffer.read(0, values)?,
             None => view.iter_mut().zip(buffer.to_vec()?).for_each(|(to, value)| *to = value),
         }
-        Ok(result)
+        Ok(())
     }
 }
 

@@ -1,9 +1,12 @@
 //! Arrays in a device's memory.
 
 mod argument;
+mod field;
 
-pub(crate) use argument::Staged;
 pub use argument::{Input, Output};
+pub(crate) use argument::{Staged, StagedOutput};
+pub use field::Field;
+pub(crate) use field::StagedField;
 
 use crate::buffer::{Buffer, host_vec};
 use crate::{Device, Error, Result};
@@ -13,7 +16,7 @@ use std::fmt;
 mod sealed {
     use lanegrid_kernels::simt::Plain;
 
-    pub trait Stored: Copy + Send + Sync + 'static {
+    pub trait Stored: super::field::Erase + Copy + Send + Sync + 'static {
         /// The type on the device, where any bits must be valid.
         type Bits: Plain;
         fn to_bits(self) -> Self::Bits;
@@ -105,6 +108,34 @@ impl<T: Element> DeviceArray<T> {
             buffer.write(0, &bits)?;
         }
         Ok(Self { buffer, shape: array.shape().into(), order: Order::C })
+    }
+
+    /// An array in C order over memory that the caller owns, such as a `cust` or `cudarc` buffer.
+    ///
+    /// # Safety
+    /// `address` is that of initialised memory of `device` with room for `shape`, and it outlives
+    /// the array. While a call on `device` uses the array nothing else writes it, nor reads it if
+    /// that call writes. Work on the stream of [`Device::gpu_on_stream`] is ordered by itself.
+    ///
+    /// # Errors
+    /// [`Error::Argument`] unless `address` is a multiple of 16, and not 0.
+    pub unsafe fn from_raw(device: &Device, address: u64, shape: &[usize]) -> Result<Self> {
+        if address == 0 || !address.is_multiple_of(16) {
+            return Err(Error::argument(
+                "the address",
+                format!("{address:#x}"),
+                "a multiple of 16",
+            ));
+        }
+        // SAFETY: passed on from the caller.
+        let buffer = unsafe { Buffer::borrowed(device, address, element_count(shape)?) };
+        Ok(Self { buffer, shape: shape.into(), order: Order::C })
+    }
+
+    /// The address of the first element, for the caller's own kernels. Calls may return before
+    /// their work is done: [`synchronize`](Device::synchronize) first, or share the stream.
+    pub fn as_raw(&self) -> u64 {
+        self.buffer.address()
     }
 
     /// A copy on the host.

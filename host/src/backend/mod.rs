@@ -28,8 +28,17 @@ impl Backend {
         match self {
             Self::Cpu => cpu::capacity(),
             Self::Checked(_) => cpu::capacity() / checked::OVERHEAD,
-            Self::Cuda(_) => isize::MAX as usize,
+            Self::Cuda(gpu) => gpu.memory(),
         }
+    }
+
+    /// The same hardware, with an order of work of its own.
+    pub fn sibling(&self) -> Result<Self> {
+        Ok(match self {
+            Self::Cpu => Self::Cpu,
+            Self::Checked(_) => Self::Checked(Default::default()),
+            Self::Cuda(gpu) => Self::Cuda(gpu.sibling()?),
+        })
     }
 
     /// The address of `bytes` new bytes, or `None` if there is no room.

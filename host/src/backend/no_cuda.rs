@@ -21,6 +21,15 @@ impl Gpu {
     pub fn open(_: u32) -> Result<Self> {
         not_built()
     }
+    pub fn sibling(&self) -> Result<Self> {
+        match *self {}
+    }
+    pub unsafe fn open_on_stream(_: u32, _: *mut std::ffi::c_void) -> Result<Self> {
+        not_built()
+    }
+    pub fn memory(&self) -> usize {
+        match *self {}
+    }
     pub fn description(&self) -> String {
         match *self {}
     }

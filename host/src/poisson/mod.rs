@@ -1,40 +1,41 @@
 //! Batches of masked, variable-coefficient Poisson problems, solved by multigrid.
 //!
+//! Describe the physics as an [`Equation`] on a [`Medium`] and solve it with a [`Model`], or give
+//! the matrix as an [`Operator`] to a [`Solver`]. Lanes have two or three dimensions in both.
+//!
 //! ```
-//! use lanegrid::Device;
-//! use lanegrid::ndarray::{Array2, array};
-//! use lanegrid::poisson::{Operator, Solver};
+//! use lanegrid::poisson::{Boundary, Equation, Medium, Model, Side};
+//! use lanegrid::{Device, ndarray::Array2};
 //!
-//! // Four cells in a row, with no flow through the ends.
-//! let (ae, aw) = (array![[1.0, 1.0, 1.0, 0.0]], array![[0.0, 1.0, 1.0, 1.0]]);
-//! let (closed, ap) = (Array2::zeros((1, 4)), &ae + &aw);
-//! let operator = Operator::five_point([&ae, &aw, &closed, &closed], &ap);
-//! let mut solver = Solver::builder(&operator).build(&Device::auto())?;
+//! let wall = Equation::new(Medium::new([3, 4]).conductivity(2.5))
+//!     .side(Side::West, Boundary::value(1.0))
+//!     .side(Side::East, Boundary::value(0.0));
+//! let mut model = Model::builder(&wall).build(&Device::auto())?;
 //!
-//! let mut x = Array2::<f64>::zeros((1, 4));
-//! let report = solver.solve(&array![[1.0, 0.0, 0.0, -1.0]], &mut x)?;
-//! assert!(report.converged());
-//! assert!((x[[0, 0]] - 1.5).abs() < 1e-7);
+//! let mut u = Array2::<f64>::zeros((3, 4));
+//! assert!(model.solve(0.0, &mut u)?.converged());
+//! assert!((u[[0, 0]] - 0.875).abs() < 1e-7);
+//! assert!((model.outflow(Side::East, &u)?[0] - 2.5 * 3.0 / 4.0).abs() < 1e-7);
 //! # Ok::<(), lanegrid::Error>(())
 //! ```
 
-mod conductivity;
-mod cycle;
-mod floating;
-mod graph;
-mod hierarchy;
-mod iteration;
+mod builder;
+mod grid;
 mod keff;
+mod model;
+mod multigrid;
 mod operator;
-mod plane;
 mod report;
+mod run;
+mod slices;
 mod solver;
-mod stepper;
-mod tiles;
-mod workspace;
 
-pub use conductivity::{Coefficients, Conductivity, DeviceCoefficients, Side};
-pub use keff::{Direction, KeffLane, KeffReport, keff};
+pub use builder::SolverBuilder;
+pub use grid::{Direction, Side};
+pub use keff::{KeffLane, KeffReport, keff};
+pub use model::{Boundary, Equation, Medium, Model};
 pub use operator::Operator;
 pub use report::{LaneReport, Report, Status};
-pub use solver::{Solver, SolverBuilder};
+pub use run::{Progress, Run};
+pub use slices::lanes_at_once;
+pub use solver::Solver;

@@ -12,7 +12,8 @@ pub enum Status {
     /// On a floating component `b` does not sum to zero, by more than the tolerance. `x` is the
     /// converged least-squares answer.
     Incompatible,
-    /// The iteration limit or rounding stopped the lane. `x` is the iterate of least residual.
+    /// The iteration limit, rounding or a cancellation stopped the lane. `x` is the iterate of
+    /// least residual.
     NotConverged,
     /// The lane's input holds a NaN or an infinity. `x` is NaN, except in masked cells.
     NonFinite,
@@ -73,16 +74,31 @@ impl LaneReport {
 /// The outcome of a solve, lane by lane.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use = "a lane may have failed to converge"]
-pub struct Report(pub(super) Vec<LaneReport>);
+pub struct Report {
+    pub(crate) lanes: Vec<LaneReport>,
+    pub(crate) history: Vec<Vec<f64>>,
+    pub(crate) cancelled: bool,
+}
 
 impl Report {
     /// Each lane's outcome.
     pub fn lanes(&self) -> &[LaneReport] {
-        &self.0
+        &self.lanes
     }
 
     /// Whether every lane is [`Status::Converged`].
     pub fn converged(&self) -> bool {
-        self.0.iter().all(|lane| lane.status == Status::Converged)
+        self.lanes.iter().all(|lane| lane.status == Status::Converged)
+    }
+
+    /// For each lane, the relative residual of its best iterate after 0, 1, 2, … iterations. It is
+    /// empty unless [`Run::history`](super::Run::history) asked for it.
+    pub fn history(&self) -> &[Vec<f64>] {
+        &self.history
+    }
+
+    /// Whether the [progress callback](super::Run::progress) ended the solve.
+    pub fn cancelled(&self) -> bool {
+        self.cancelled
     }
 }

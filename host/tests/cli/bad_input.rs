@@ -47,7 +47,8 @@ fn bad_files_are_refused() {
     }
     let folder = Folder::with("k.npy", &k);
     folder.refuses("keff absent.npy", &["absent.npy", "os error 2"]);
-    folder.refuses("keff .", &["not a regular file"]);
+    folder.refuses("keff .", &["holds no .png"]);
+    folder.refuses("solve . --out x.npy", &["not a regular file"]);
     folder.refuses("solve k.npy --out x.npy", &["k.npy", "expected an .npz"]);
 }
 
@@ -70,7 +71,7 @@ fn a_bad_problem_is_refused_and_the_old_output_survives() {
     without_ap.0.remove("ap");
     let cases = [
         (without_ap, "no array `ap`"),
-        (good().with("at", Array2::zeros((1, 4))), "three-dimensional"),
+        (good().with("at", Array2::zeros((1, 4))), "no array `ab`"),
         (good().with("b", Array2::zeros((4, 1))), "b has shape [4, 1]"),
         (good().with("b", Array1::zeros(4)), "b has shape [4]"),
         (good().scaled("ap", &[1.0; 2]).scaled("b", &[1.0; 3]), "b has shape [3, 1, 4]"),

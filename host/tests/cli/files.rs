@@ -98,3 +98,28 @@ pub fn ramp(ny: usize, nx: usize, factors: &[f64]) -> Vec<f64> {
     let value = |cell: usize| (nx - 1) as f64 / 2.0 - (cell % nx) as f64;
     factors.iter().flat_map(|factor| (0..ny * nx).map(move |cell| factor * value(cell))).collect()
 }
+
+/// Has `edit` choose the format of a PNG with these rows of samples.
+pub fn png_with(
+    size: [usize; 2],
+    rows: &[u8],
+    edit: impl FnOnce(&mut png::Encoder<&mut Vec<u8>>),
+) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, size[1] as u32, size[0] as u32);
+    edit(&mut encoder);
+    encoder.write_header().unwrap().write_image_data(rows).unwrap();
+    bytes
+}
+
+/// An 8-bit grey PNG, black where `k` is zero.
+pub fn png(k: ndarray::ArrayView2<f64>) -> Vec<u8> {
+    let pixels: Vec<_> = k.iter().map(|&k| if k > 0.0 { 255 } else { 0 }).collect();
+    png_with(k.dim().into(), &pixels, |_| {})
+}
+
+/// A medium that is open in three cells of four, and has no symmetry.
+pub fn speckled(shape: &[usize]) -> ArrayD<f64> {
+    let mut rng = fastrand::Rng::with_seed(7);
+    ArrayD::from_shape_simple_fn(shape, || f64::from(rng.f64() < 0.75))
+}

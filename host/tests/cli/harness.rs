@@ -38,6 +38,15 @@ impl Folder {
         ndarray_npy::read_npy(self.path(name)).unwrap()
     }
 
+    /// How many colours a picture has.
+    pub fn colours(&self, name: &str) -> usize {
+        let mut reader =
+            png::Decoder::new(std::io::Cursor::new(self.read(name))).read_info().unwrap();
+        let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
+        reader.next_frame(&mut pixels).unwrap();
+        pixels.chunks(3).collect::<std::collections::HashSet<_>>().len()
+    }
+
     pub fn file_count(&self) -> usize {
         self.0.path().read_dir().unwrap().count()
     }

@@ -1,6 +1,7 @@
 use crate::files::npy;
 use crate::harness::{DEVICES, Folder, assert_near, column};
 use ndarray::{Array2, array};
+use std::collections::HashMap;
 
 #[test]
 fn the_axis_and_ky_choose_the_faces_that_carry_the_flow() {
@@ -55,4 +56,102 @@ fn all_layers_of_spe10_match_a_direct_solver() {
             }
         }
     }
+}
+
+/// The rows of a table of the real data, by their headings.
+fn table(path: &std::path::Path) -> Vec<HashMap<String, String>> {
+    let text = std::fs::read_to_string(path).unwrap();
+    let fields = |line: &str| line.split(',').map(str::to_owned).collect::<Vec<_>>();
+    let headings = fields(text.lines().next().unwrap());
+    text.lines().skip(1).map(|line| headings.iter().cloned().zip(fields(line)).collect()).collect()
+}
+
+#[track_caller]
+fn assert_row(folder: &Folder, line: &str, row: &HashMap<String, String>, axes: &[&str]) {
+    let number = |heading: &str| row.get(heading).map_or(1.0, |text| text.parse::<f64>().unwrap());
+    for (device, axis) in
+        DEVICES.iter().flat_map(|device| axes.iter().map(move |axis| (device, axis)))
+    {
+        let lane = &folder.json(&format!("{line} --axis {axis} --device {device}"), 0)["lanes"][0];
+        let (found, expected) = (lane["keff"].as_f64().unwrap(), number(&format!("keff_{axis}")));
+        assert!((found - expected).abs() <= 1e-6 * expected, "{line} along {axis}: {lane}");
+        if row.get("phase").is_none_or(|phase| phase != "two_phase") {
+            let porosity = number("cells") / (number("nx") * number("ny") * number("nz"));
+            assert_eq!(
+                lane["porosity"].as_f64().map(|found| (found - porosity).abs() < 1e-15),
+                Some(true)
+            );
+            assert_eq!(lane["tortuosity"].is_null(), expected == 0.0);
+        }
+    }
+}
+
+#[test]
+fn rock_slices_match_a_direct_solver() {
+    let Some(data) = lanegrid_tests::data_file("rock") else { return };
+    let rows = table(&data.join("slices.csv"));
+    assert_eq!(rows.len(), 9);
+    for row in rows {
+        let folder = Folder::with("rock.png", &std::fs::read(data.join(&row["file"])).unwrap());
+        let phases = HashMap::from([
+            ("pore", ""),
+            ("grain", "--black 1 --white 0"),
+            ("two_phase", "--black 0.001"),
+        ]);
+        assert_row(
+            &folder,
+            &format!("keff rock.png {}", phases[&*row["phase"]]),
+            &row,
+            &["x", "y"],
+        );
+    }
+}
+
+#[test]
+fn a_cube_of_sandstone_matches_another_solver() {
+    let Some(data) = lanegrid_tests::data_file("rock") else { return };
+    let row = &table(&data.join("cube.csv"))[0];
+    let folder = Folder::with("cube.npz", &std::fs::read(data.join(&row["file"])).unwrap());
+    assert_row(&folder, "keff cube.npz --volume", row, &["x", "y", "z"]);
+}
+
+#[test]
+fn a_winding_channel_has_its_tortuosity_and_its_picture() {
+    let rows = ["####.", "...#.", ".###.", ".#...", ".####"];
+    let k = Array2::from_shape_fn((5, 5), |(y, x)| 3.0 * f64::from(rows[y].as_bytes()[x] == b'#'));
+    let folder = Folder::with("k.npy", &npy(&k));
+    let lane = &folder.json("keff k.npy --png flow.png", 0)["lanes"][0];
+    // A channel that is `L` times as long as the box has a tortuosity factor of `L²`.
+    assert_near(
+        &["porosity", "tortuosity"].map(|field| lane[field].as_f64().unwrap()),
+        &[0.52, 2.6 * 2.6],
+    );
+    assert!(folder.colours("flow.png") > 20);
+
+    folder.write("k.npy", &npy(&(k + 1.0)));
+    let lane = &folder.json("keff k.npy", 0)["lanes"][0];
+    assert!(lane.get("porosity").is_none() && lane.get("tortuosity").is_none());
+}
+
+#[test]
+fn a_volume_has_its_own_options() {
+    let layers =
+        ndarray::Array3::from_shape_fn((4, 3, 5), |(z, ..)| if z < 2 { 1.0 } else { 100.0 });
+    let folder = Folder::with("k.npy", &npy(&layers));
+    folder.write("kz.npy", &npy(&(&layers * 2.0)));
+    folder.write("bad.npy", &npy(&-&layers));
+    for (options, expected) in [
+        ("--axis y", 50.5),
+        ("--axis z --dz 3", 200.0 / 101.0),
+        ("--axis z --kz kz.npy --png k.png", 400.0 / 101.0),
+    ] {
+        let report = folder.json(&format!("keff k.npy --volume {options}"), 0);
+        assert_near(
+            &column(&report, "keff").iter().flat_map(|keff| keff.as_f64()).collect::<Vec<_>>(),
+            &[expected],
+        );
+    }
+    folder.refuses("keff k.npy --axis z", &["--volume"]);
+    folder.refuses("keff k.npy --volume --kz bad.npy", &["bad.npy", "kz is negative"]);
+    folder.refuses("keff k.npy --black 1", &["k.npy", "for images"]);
 }

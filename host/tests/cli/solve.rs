@@ -111,3 +111,50 @@ fn replacing_an_output_keeps_its_link_and_permissions() {
     assert_near(&folder.array("target.npy"), &ramp(1, 4, &[1.0]));
     assert_eq!(folder.path("target.npy").metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_guess_is_where_the_solve_starts() {
+    let folder = Folder::with("p.npz", &Problem::closed_box(20, 24).scaled("b", &[1.0, 2.0]).npz());
+    let exact = ndarray::Array::from_shape_vec((20, 24), ramp(20, 24, &[1.0])).unwrap();
+    folder.write("x0.npy", &crate::files::npy(&(&exact + 5.0)));
+    folder.write("wide.npy", &crate::files::npy(&exact.t().to_owned()));
+    for device in DEVICES {
+        let report = folder.json(
+            &format!("solve p.npz --out x.npy --guess x0.npy --repeat 2 --device {device}"),
+            0,
+        );
+        assert!(column(&report, "iterations")[0] == 0 && column(&report, "iterations")[1] != 0);
+        assert_near(&folder.array("x.npy"), &ramp(20, 24, &[1.0, 2.0]));
+    }
+    folder.refuses("solve p.npz --out x.npy --guess wide.npy", &["wide.npy", "[24, 20]"]);
+}
+
+#[test]
+fn at_and_ab_make_a_volume_whose_ends_may_be_joined() {
+    // Five planes in a ring, with a source in the first and a drain in the third.
+    let along_z = |values: [f64; 5]| ndarray::Array3::from_shape_fn((5, 2, 3), |(z, ..)| values[z]);
+    let ring = ["ae", "aw", "an", "as_"]
+        .into_iter()
+        .fold(Problem::closed_box(1, 1), |ring, name| ring.with(name, along_z([0.0; 5])));
+    let ring = ring
+        .with("at", along_z([1.0; 5]))
+        .with("ab", along_z([1.0; 5]))
+        .with("ap", along_z([2.0; 5]));
+    let folder = Folder::with("p.npz", &ring.with("b", along_z([5.0, 0.0, -5.0, 0.0, 0.0])).npz());
+    for device in DEVICES {
+        folder.text(
+            &format!("solve p.npz --out x.npy --periodic x,z --png x.png --device {device}"),
+            0,
+        );
+        assert_eq!(folder.array("x.npy").shape(), [5, 2, 3]);
+        assert_near(
+            &folder.array("x.npy"),
+            along_z([3.0, 0.0, -3.0, -1.0, 1.0]).as_slice().unwrap(),
+        );
+        assert!(folder.colours("x.png") > 5);
+    }
+    folder.refuses(
+        "solve p.npz --out x.npy",
+        &["p.npz", "cell [0, 0, 0]", "ab points out of the grid"],
+    );
+}

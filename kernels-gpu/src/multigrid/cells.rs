@@ -1,7 +1,7 @@
-//! How a batch's cells lie in memory, and how blocks walk them.
+//! How a batch's cells lie in memory.
 
-use crate::simt::{Block, Launch, Thread, WARP};
-use crate::tuning::{CELL_RUN, MAP_THREADS};
+use crate::block::{CellStrips, Strips};
+use crate::grid::{Grid, Point};
 
 /// The solver's own arrays are `[lane][row][pitch]`: rows are padded with masked cells to whole
 /// 16-byte accesses. Operator arrays have `operators` lanes, which is either 1 or `lanes`.
@@ -12,7 +12,7 @@ pub struct Cells {
     pub lanes: u32,
     /// Distinct operators.
     pub operators: u32,
-    /// Rows in a lane.
+    /// Rows in a lane, plane after plane.
     pub rows: u32,
     /// Cells in a row, without padding.
     pub width: u32,
@@ -62,51 +62,15 @@ impl Cells {
         (column < self.width).then_some(row * self.width + column)
     }
 
+    /// Where a cell of `grid` lies in its lane.
+    #[inline(always)]
+    pub fn padded(self, grid: Grid, [x, y, z]: Point) -> u32 {
+        (z * grid.extents[1] + y) * self.pitch() + x
+    }
+
     /// A walk over every cell.
     #[inline(always)]
-    pub fn strips(self) -> Strips<CELL_RUN> {
+    pub fn strips(self) -> CellStrips {
         Strips { lanes: self.lanes, items: self.per_lane() }
-    }
-}
-
-/// A walk over `items` items in each lane, `RUN` to a thread. No block spans two lanes, and a
-/// lane's blocks do not depend on the batch, so neither does the order of its sums.
-#[derive(Clone, Copy, Debug)]
-pub struct Strips<const RUN: u32> {
-    /// Lanes in the batch.
-    pub lanes: u32,
-    /// Items in each lane.
-    pub items: u32,
-}
-
-impl<const RUN: u32> Strips<RUN> {
-    /// Blocks for each lane.
-    #[inline(always)]
-    pub fn blocks(self) -> u32 {
-        self.items.div_ceil(MAP_THREADS * RUN)
-    }
-
-    /// The launch.
-    pub fn launch(self, shared_bytes: u32) -> Launch {
-        let threads = self.items.div_ceil(RUN).next_multiple_of(WARP).min(MAP_THREADS);
-        Launch { blocks: self.lanes as usize * self.blocks() as usize, threads, shared_bytes }
-    }
-
-    /// The lane of a block.
-    #[inline(always)]
-    pub fn lane(self, block: impl Block) -> u32 {
-        block.index() / self.blocks()
-    }
-
-    /// Calls `body` for each item of one thread.
-    #[inline(always)]
-    pub fn walk(self, block: impl Block, thread: impl Thread, mut body: impl FnMut(u32)) {
-        let first = block.index() % self.blocks() * (MAP_THREADS * RUN) + thread.index();
-        for step in 0..RUN {
-            let item = first + step * block.threads();
-            if item < self.items {
-                body(item);
-            }
-        }
     }
 }

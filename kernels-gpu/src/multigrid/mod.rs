@@ -3,24 +3,27 @@
 //!
 //! Every level is a graph, `(A u)_i = s_i u_i + Σ_j w_ij (u_i − u_j)`, with couplings `w > 0` and
 //! sinks `s ≥ 0`. Subtracting first maps a constant to exactly zero where `s = 0`; a stored
-//! diagonal would not. Level 0 is the grid itself, and only [`plane`] knows its dimension.
+//! diagonal would not. Level 0 is the grid itself, and only [`finest`] knows its dimension.
 
 mod cells;
 pub mod coarsen;
+pub mod finest;
 pub mod floating;
 pub mod krylov;
-pub mod plane;
 mod scale;
 pub mod tiles;
 pub mod transfer;
 
-pub use cells::{Cells, Strips};
+pub use cells::Cells;
 pub use scale::{Magnitude, Peaks};
 
 use crate::block::{ScanChunks, ScanTotals};
+use crate::diffusion::Network;
 use crate::simt::Real;
+use finest::plane::{self, Ascend as PlaneAscend, Descend as PlaneDescend};
+use finest::volume::{self, Products, Prolong, Relax, Restrict};
+use finest::{Assemble, Inspect, UserOperator};
 use krylov::Advance;
-use plane::{Ascend as PlaneAscend, Assemble, Descend as PlaneDescend, Inspect};
 use tiles::{Ascend, DEGREE, Descend, Probe, SolveDense};
 use transfer::{Load, Measure, Store};
 
@@ -59,15 +62,22 @@ fn reciprocal<V: Real>(diagonal: V) -> V {
     if diagonal > V::ZERO { diagonal.inverse() } else { V::ZERO }
 }
 
-type RoundedResidual<V> = plane::Residual<f32, V>;
-type ExactResidual<V> = plane::Residual<f64, V>;
+type InspectUser<T> = Inspect<UserOperator<T>>;
+type AssembleUser<T> = Assemble<UserOperator<T>>;
+type RoundedPlaneResidual<V> = plane::Residual<f32, V>;
+type ExactPlaneResidual<V> = plane::Residual<f64, V>;
+type RoundedVolumeResidual<V> = volume::Residual<f32, V>;
+type ExactVolumeResidual<V> = volume::Residual<f64, V>;
 
 crate::entry::entries! {
     scan_totals: ScanTotals, barriers = 1;
     scan_chunks: ScanChunks, barriers = 1;
 
-    plane_order: plane::Order, barriers = 0;
-    plane_to_graph: plane::ToGraph, barriers = 0;
+    finest_inspect_network: Inspect<Network>, barriers = 1;
+    finest_assemble_network: Assemble<Network>, barriers = 1;
+    volume_pack: volume::Pack, barriers = 0;
+    finest_order: finest::Order, barriers = 0;
+    finest_to_graph: finest::ToGraph, barriers = 0;
 
     coarsen_weigh: coarsen::Weigh, barriers = 0;
     coarsen_choose: coarsen::Choose, barriers = 0;
@@ -84,6 +94,7 @@ crate::entry::entries! {
     tiles_combine: tiles::Combine, barriers = 1, registers = 64;
 
     krylov_start: krylov::Start, barriers = 1, registers = 64;
+    krylov_adopt_guess: krylov::AdoptGuess, barriers = 1, registers = 64;
     krylov_aim: krylov::Aim, barriers = 1, registers = 64;
     krylov_judge: krylov::Judge, barriers = 1, registers = 64;
     krylov_verify: krylov::Verify, barriers = 1, registers = 64;
@@ -91,16 +102,24 @@ crate::entry::entries! {
     krylov_clear: krylov::Clear, barriers = 0;
     krylov_settle: krylov::Settle, barriers = 0;
 
+    transfer_load_guess: transfer::LoadGuess, barriers = 0;
+
     floating_total: floating::Total, barriers = 0;
     floating_spread: floating::Spread, barriers = 0;
     floating_project: floating::Project, barriers = 1;
 
-    [plane_inspect_f32, plane_inspect_f64]: Inspect, barriers = 1;
-    [plane_assemble_f32, plane_assemble_f64]: Assemble, barriers = 1;
+    [finest_inspect_f32, finest_inspect_f64]: InspectUser, barriers = 1;
+    [finest_assemble_f32, finest_assemble_f64]: AssembleUser, barriers = 1;
     [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
     [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
-    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedResidual, barriers = 1;
-    [plane_residual_f64_f32, plane_residual_f64_f64]: ExactResidual, barriers = 1;
+    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1;
+    [plane_residual_f64_f32, plane_residual_f64_f64]: ExactPlaneResidual, barriers = 1;
+    [volume_relax_f32, volume_relax_f64]: Relax, barriers = 0;
+    [volume_restrict_f32, volume_restrict_f64]: Restrict, barriers = 0;
+    [volume_prolong_f32, volume_prolong_f64]: Prolong, barriers = 0;
+    [volume_products_f32, volume_products_f64]: Products, barriers = 1;
+    [volume_residual_f32_f32, volume_residual_f32_f64]: RoundedVolumeResidual, barriers = 1;
+    [volume_residual_f64_f32, volume_residual_f64_f64]: ExactVolumeResidual, barriers = 1;
     [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = DEGREE, registers = [64, 128];
     [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = DEGREE, registers = [64, 128];
     [tiles_solve_dense_f32, tiles_solve_dense_f64]: SolveDense, barriers = 1, registers = [128, 128];

@@ -5,7 +5,7 @@ use crate::simt::{Const, Reader};
 
 /// An absolute value as bits. Their integer order is that of the values, with infinity and then
 /// NaN on top, so one atomic maximum finds both a lane's scale and whether it is finite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Magnitude(pub u64);
 
 impl Magnitude {
@@ -23,7 +23,7 @@ impl Magnitude {
 
     /// The binary exponent, within the range where both it and its negative are normal.
     #[inline(always)]
-    pub(super) fn exponent(self) -> i32 {
+    fn exponent(self) -> i32 {
         ((self.0 >> 52) as i32 - 1023).clamp(-1022, 1022)
     }
 
@@ -51,6 +51,13 @@ impl Peaks {
         let operator = Magnitude(self.operators.get(reader, cells.operator(lane)));
         let source = Magnitude(self.sources.get(reader, lane));
         (operator.is_finite() && source.is_finite()).then_some([operator, source])
+    }
+
+    /// The power of two from a finite lane's scaled `x` to the user's.
+    #[inline(always)]
+    pub(super) fn exponent_of_x(self, reader: impl Reader, cells: Cells, lane: u32) -> Option<i32> {
+        self.of(reader, cells, lane)
+            .map(|[operator, source]| source.exponent() - operator.exponent())
     }
 }
 

@@ -4,6 +4,7 @@ use super::krylov::{Iterates, Lane};
 use super::scale::shift;
 use super::{Cells, Magnitude, Peaks, orphan};
 use crate::block::{reduce, reduce_bytes};
+use crate::field::Values;
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Plain, Reader, Real, Shared};
 
 /// A user's array, in C order without padding.
@@ -19,7 +20,7 @@ pub struct UserArray<T> {
 impl<T: Plain> UserArray<T> {
     /// One lane's values.
     #[inline(always)]
-    pub(super) fn lane(self, lane: u32) -> Const<T> {
+    pub(crate) fn lane(self, lane: u32) -> Const<T> {
         self.values.skip(lane as usize * self.stride)
     }
 }
@@ -110,6 +111,42 @@ impl<T: Real> Kernel for Load<T> {
     }
 }
 
+/// Scales the user's guess as `x` is scaled.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct LoadGuess {
+    /// The batch.
+    pub cells: Cells,
+    /// The finest level's parent map, which marks masked cells.
+    pub parents: Const<u32>,
+    /// The scales.
+    pub peaks: Peaks,
+    /// The guess.
+    pub guess: Values,
+    /// The solver's `x`.
+    pub x: Mut<f64>,
+}
+
+impl Kernel for LoadGuess {
+    fn launch(&self) -> Launch {
+        self.cells.strips().launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let cells = self.cells;
+        let lane = cells.strips().lane(block);
+        let exponent = self.peaks.exponent_of_x(block, cells, lane).unwrap_or(0);
+        let parents = self.parents.skip(cells.start(cells.operator(lane)));
+        cells.strips().each(block, |thread, lane, cell| {
+            let open = parents.get(thread, cell) != orphan::MASKED;
+            let guess = |place| shift(self.guess.get(thread, lane, place), -exponent);
+            let value = cells.unpadded(cell).filter(|_| open).map_or(0.0, guess);
+            self.x.skip(cells.start(lane)).set(thread, cell, value);
+        });
+    }
+}
+
 /// Writes each lane's best iterate in the user's units and type. Where that rounds or overflows,
 /// the iterate is changed to match, so that its residual is that of the answer returned.
 #[derive(Clone, Copy)]
@@ -140,8 +177,7 @@ impl<T: Real> Kernel for Store<T> {
     fn run(&self, block: impl Block) {
         let (cells, strips) = (self.cells, self.cells.strips());
         let lane = strips.lane(block);
-        let peaks = self.peaks.of(block, cells, lane);
-        let exponent = peaks.map(|[operator, source]| source.exponent() - operator.exponent());
+        let exponent = self.peaks.exponent_of_x(block, cells, lane);
         let parents = self.parents.skip(cells.start(cells.operator(lane)));
         let x = self.x.pick(self.lanes.get(block, lane).best).skip(cells.start(lane));
         let answer = self.answer.skip(lane as usize * (cells.rows * cells.width) as usize);

@@ -48,7 +48,7 @@ fn each_sealed_pocket_loses_its_own_mean() -> lanegrid::Result<()> {
         let report = solver.solve(&batch.b, &mut x)?.lanes()[0];
         assert_close(x.view(), array![[0.5, -0.5, 0.0, 0.5, -0.5]].view(), ERROR);
         assert_eq!((report.status, report.floating_components), (Status::Incompatible, 2));
-        assert_eq!(solver.removed_source()?, array![[[0.0, 0.0, 0.0, 2.0, 2.0]]]);
+        assert_eq!(solver.removed_source()?, array![[[0.0, 0.0, 0.0, 2.0, 2.0]]].into_dyn());
         assert!((report.removed - (8.0_f64 / 12.0).sqrt()).abs() < 1e-15);
         assert_true_residual(&problem, x.view(), report);
     }

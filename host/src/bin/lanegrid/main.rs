@@ -4,16 +4,20 @@ mod demo;
 mod devices;
 #[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
 mod driver;
+mod images;
+mod job;
 mod keff;
 mod numpy;
 mod options;
 mod output;
+mod picture;
 mod progress;
 mod report;
 mod solve;
 mod stencil;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use lanegrid::ranks::Ranks;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -26,6 +30,7 @@ use std::process::ExitCode;
 Examples:
   lanegrid solve problem.npz --out x.npy
   lanegrid keff permeability.npy --axis y
+  lanegrid keff slices/ --volume --axis z --png flow.png
   lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
   lanegrid stencil star b.npy --out a.npy
   lanegrid demo
@@ -39,20 +44,46 @@ enum Command {
     Stencil(stencil::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
+    /// Print a script that completes lanegrid's arguments in a shell
+    #[command(after_help = "Example:\n  source <(lanegrid completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
     #[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
     driver::load();
-    let outcome = match Command::parse() {
-        Command::Solve(arguments) => solve::run(&arguments),
-        Command::Keff(arguments) => keff::run(&arguments),
+    job::run(|ranks| {
+        let is_speaker = ranks.rank() == 0;
+        let command = match Command::try_parse() {
+            Ok(command) => command,
+            Err(usage) => {
+                _ = is_speaker.then(|| usage.print());
+                return ExitCode::from(usage.exit_code() as u8);
+            }
+        };
+        run(command, ranks).unwrap_or_else(|error| {
+            _ = is_speaker.then(|| writeln!(std::io::stderr(), "error: {error:#}"));
+            ExitCode::from(2)
+        })
+    })
+}
+
+fn run(command: Command, ranks: &Ranks) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Solve(arguments) => solve::run(&arguments, ranks),
+        Command::Keff(arguments) => keff::run(&arguments, ranks),
+        // The rest are not shared out.
+        _ if ranks.rank() > 0 => Ok(ExitCode::SUCCESS),
         Command::Stencil(arguments) => stencil::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
-    };
-    outcome.unwrap_or_else(|error| {
-        _ = writeln!(std::io::stderr(), "error: {error:#}");
-        ExitCode::from(2)
-    })
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "lanegrid", &mut script);
+            output::print(|out| out.write_all(&script)).map(|()| ExitCode::SUCCESS)
+        }
+    }
 }

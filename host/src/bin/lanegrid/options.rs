@@ -1,6 +1,8 @@
 //! The options that every computing command shares.
 
 use lanegrid::Device;
+use lanegrid::poisson::Direction;
+use lanegrid::ranks::Ranks;
 
 #[derive(clap::Args)]
 pub struct Common {
@@ -24,11 +26,30 @@ enum DeviceChoice {
 
 impl Common {
     pub fn open_device(&self) -> lanegrid::Result<Device> {
+        self.open_device_of(&Ranks::single())
+    }
+
+    /// The device of this rank.
+    pub fn open_device_of(&self, ranks: &Ranks) -> lanegrid::Result<Device> {
         match self.device {
-            DeviceChoice::Auto => Ok(Device::auto()),
+            DeviceChoice::Auto => Ok(ranks.gpu().unwrap_or_else(|_| Device::cpu())),
             DeviceChoice::Cpu => Ok(Device::cpu()),
-            DeviceChoice::Cuda => Device::gpu(0),
+            DeviceChoice::Cuda => ranks.gpu(),
         }
+    }
+}
+
+/// An axis of the grid.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Axis {
+    X,
+    Y,
+    Z,
+}
+
+impl Axis {
+    pub fn direction(self) -> Direction {
+        [Direction::X, Direction::Y, Direction::Z][self as usize]
     }
 }
 

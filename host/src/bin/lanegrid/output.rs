@@ -1,6 +1,7 @@
 //! Writing files whole or not at all, and standard output.
 
 use anyhow::{Context, Result, ensure};
+use lanegrid::ranks::Ranks;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -20,6 +21,11 @@ impl OutputFile {
     pub fn check(path: &Path) -> Result<Self> {
         let replaced = file_to_replace(path).with_context(|| cannot_write(path))?;
         Ok(Self { name: path.into(), replaced })
+    }
+
+    /// The same on rank 0, which alone writes, if there is a path.
+    pub fn check_on(ranks: &Ranks, path: Option<&Path>) -> Result<Option<Self>> {
+        path.filter(|_| ranks.rank() == 0).map(Self::check).transpose()
     }
 
     /// Has `fill` write a new file, which takes the path's place only once it is complete.

@@ -4,6 +4,7 @@ use crate::output;
 use anyhow::Result;
 use lanegrid::Device;
 use lanegrid::poisson::{LaneReport, Status};
+use lanegrid::ranks::Ranks;
 use serde::{Serialize, Serializer};
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -38,6 +39,10 @@ pub struct Lane {
     pub keff: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error_bound: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub porosity: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tortuosity: Option<f64>,
 }
 
 fn as_text<S: Serializer>(status: &Status, serializer: S) -> Result<S::Ok, S::Error> {
@@ -55,6 +60,8 @@ impl From<&LaneReport> for Lane {
             removed: lane.removed,
             keff: None,
             error_bound: None,
+            porosity: None,
+            tortuosity: None,
         }
     }
 }
@@ -67,11 +74,13 @@ enum Align {
 /// A heading, and a lane's entry under it. A column with no entry at all is left out.
 type Column = (&'static str, Align, fn(usize, &Lane) -> Option<String>);
 
-const COLUMNS: [Column; 9] = [
+const COLUMNS: [Column; 11] = [
     ("lane", Align::Right, |index, _| Some(index.to_string())),
     ("name", Align::Left, |_, lane| lane.name.map(str::to_owned)),
     ("keff", Align::Right, |_, lane| lane.keff.map(eight_digits)),
     ("error bound", Align::Right, |_, lane| lane.error_bound.map(two_digits)),
+    ("porosity", Align::Right, |_, lane| lane.porosity.map(|share| format!("{share:.6}"))),
+    ("tortuosity", Align::Right, |_, lane| lane.tortuosity.map(eight_digits)),
     ("status", Align::Left, |_, lane| Some(lane.status.to_string())),
     ("iterations", Align::Right, |_, lane| Some(lane.iterations.to_string())),
     ("residual", Align::Right, |_, lane| Some(two_digits(lane.residual))),
@@ -104,13 +113,15 @@ impl Report {
         }
     }
 
-    /// Prints the report and returns the command's exit status.
-    pub fn print(&self, json: bool) -> Result<ExitCode> {
-        if json {
-            output::print_json(self)?;
-        } else {
-            output::print(|out| self.write_table(out).and_then(|()| self.write_summary(out)))?;
-        }
+    /// Prints the report, on rank 0, and returns the command's exit status. Collective.
+    pub fn print(&self, ranks: &Ranks, json: bool) -> Result<ExitCode> {
+        ranks.together(|| match (ranks.rank(), json) {
+            (1.., _) => Ok(()),
+            (0, true) => output::print_json(self),
+            (0, false) => {
+                output::print(|out| self.write_table(out).and_then(|()| self.write_summary(out)))
+            }
+        })?;
         Ok(ExitCode::from(u8::from(self.converged() < self.lanes.len())))
     }
 

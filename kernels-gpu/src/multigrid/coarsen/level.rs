@@ -4,8 +4,11 @@ use super::{Edge, Families, Node};
 use crate::multigrid::{NONE, orphan};
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader};
 
-/// A node whose sink is this many times its strongest coupling needs no coarse correction.
-const DROP: f32 = 2.5;
+/// A node whose sink is well above its strongest coupling needs no coarse correction.
+#[inline(always)]
+pub(crate) fn needs_parent(sink: f32, strongest: f32) -> bool {
+    sink < 2.5 * strongest
+}
 
 /// Gives each node its mass, or drops it, and counts the floating components that end here.
 #[derive(Clone, Copy)]
@@ -59,7 +62,7 @@ impl Kernel for Weigh {
                 let weight = self.edges.get(thread, slot).weight;
                 (diagonal, strongest) = (diagonal + weight, strongest.max(weight));
             }
-            let mass = if node.sink < DROP * strongest { diagonal } else { 0.0 };
+            let mass = if needs_parent(node.sink, strongest) { diagonal } else { 0.0 };
             self.nodes.set(thread, index, Node { mass, ..node });
             self.next.set(thread, node.first, NONE);
             let floats = diagonal == 0.0;

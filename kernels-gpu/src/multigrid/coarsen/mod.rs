@@ -10,6 +10,7 @@ mod level;
 mod matching;
 
 pub use contract::{Contract, Couple, Draft, Renumber};
+pub(super) use level::needs_parent;
 pub use level::{Adopt, Weigh};
 pub use matching::{Choose, Lead, Matching, Rules, Tally};
 

@@ -114,6 +114,41 @@ impl Kernel for Start {
     }
 }
 
+/// Has each running lane start from its guess, in the first copy of `x`, if that is better than zero.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct AdoptGuess {
+    /// The states.
+    pub lanes: Lanes,
+    /// What `Residual` left for the guesses.
+    pub residual: Partials<2>,
+    /// Made non-zero for each lane that stays at zero, and so needs its residual again.
+    pub rejected: Mut<u64>,
+}
+
+impl Kernel for AdoptGuess {
+    fn launch(&self) -> Launch {
+        lane_launch(self.lanes.count, self.residual.per_lane)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let lane = self.lanes.states.get(block, block.index());
+        if lane.stopped != 0 {
+            return;
+        }
+        let shares = block.local(|thread| self.residual.share(block, thread));
+        sum(block, Shared::START, shares, |thread, [residual, _]| {
+            if residual < lane.residual {
+                let lane = Lane { residual, earlier: residual, current: 0, best: 0, ..lane };
+                self.lanes.store(thread, block.index(), lane, false);
+            } else {
+                self.rejected.set(thread, block.index(), 1);
+            }
+        });
+    }
+}
+
 /// Finds each lane's next step from the cycle's products.
 #[derive(Clone, Copy)]
 #[repr(C)]

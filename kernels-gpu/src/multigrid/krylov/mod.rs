@@ -11,7 +11,7 @@ mod control;
 mod partials;
 mod vectors;
 
-pub use control::{Aim, Judge, Lanes, Resume, Start, Verify};
+pub use control::{AdoptGuess, Aim, Judge, Lanes, Resume, Start, Verify};
 pub use partials::Partials;
 pub(super) use partials::{lane_launch, share_of};
 pub use vectors::{Advance, Candidate, Clear, Iterates, Settle};

@@ -1,7 +1,8 @@
 //! The kernels that update the iterates.
 
 use super::Lane;
-use crate::multigrid::{Cells, Strips};
+use crate::block::Strips;
+use crate::multigrid::Cells;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, array, fma};
 
 /// Two copies of `x`. A step never overwrites the best iterate.

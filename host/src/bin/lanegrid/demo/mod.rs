@@ -1,18 +1,19 @@
 //! `lanegrid demo`.
 
 mod media;
-mod picture;
 
 use crate::options::Common;
 use crate::output::{self, OutputFile};
+use crate::picture::{self, Panel};
 use crate::progress;
 use crate::report::{Lane, Report};
 use crate::solve::timed;
 use anyhow::Result;
 use lanegrid::DeviceArray;
-use lanegrid::poisson::{Conductivity, Side, Solver};
+use lanegrid::poisson::{Boundary, Equation, Medium, Model, Side};
+use lanegrid::ranks::Ranks;
 use media::MEDIA;
-use ndarray::Axis;
+use ndarray::{Axis, Ix3};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -36,16 +37,18 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let progress = progress::show("solving");
     let fields = MEDIA.map(|(_, generate)| generate());
     let k = ndarray::stack(Axis(0), &fields.each_ref().map(|field| field.view()))?;
-    let coefficients = Conductivity::new(&k).assemble(&[Side::West, Side::East])?;
-    let uploaded = coefficients.upload(&device)?;
-    let b = DeviceArray::upload(&device, &coefficients.wall_source(Side::West)?)?;
-    let mut x = DeviceArray::<f64>::zeros(&device, k.shape())?;
-    let (mut solver, setup_time) =
-        timed(&device, || Solver::builder(&uploaded.operator()).build(&device))?;
-    let (solved, solve_time) = timed(&device, || solver.solve(&b, &mut x))?;
+    let uploaded = DeviceArray::upload(&device, &k)?;
+    let equation = Equation::new(Medium::new(fields[0].shape()).conductivity(&uploaded))
+        .side(Side::West, Boundary::value(1.0))
+        .side(Side::East, Boundary::value(0.0));
+    let mut u = DeviceArray::<f64>::zeros(&device, k.shape())?;
+    let (mut model, setup_time) = timed(&device, || Model::builder(&equation).build(&device))?;
+    let (solved, solve_time) = timed(&device, || model.solve(0.0, &mut u))?;
 
-    let potential = x.download()?.into_dimensionality()?;
-    out.write(|file| picture::write_png(file, k.view(), potential.view()))?;
+    let mut potentials = u.download()?.into_dimensionality::<Ix3>()?;
+    potentials.zip_mut_with(&k, |u, &k| *u = if k > 0.0 { *u } else { picture::SOLID });
+    let panels: Vec<_> = potentials.outer_iter().map(Panel::potential).collect();
+    out.write(|file| Ok(picture::write_png(file, &panels, 3)?))?;
     drop(progress);
 
     let lanes = solved.lanes().iter().zip(MEDIA).map(|(solved, (name, _))| {
@@ -54,7 +57,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         lane
     });
     let status = Report::new(&device, setup_time, solve_time, lanes.collect())
-        .print(arguments.common.json)?;
+        .print(&Ranks::single(), arguments.common.json)?;
     if !arguments.common.json {
         output::print(|out| writeln!(out, "wrote {}", arguments.out.display()))?;
     }

@@ -65,6 +65,11 @@ impl Dtype {
         (self.kind, self.size) == (Kind::Float, 4)
     }
 
+    /// Whether `f32` holds every value of the type.
+    pub fn fits_f32(self) -> bool {
+        self.is_f32() || self.size <= 2
+    }
+
     /// The relative rounding of a value that was stored in this type and read as `f64`.
     pub fn epsilon(self) -> f64 {
         match (self.kind, self.size) {

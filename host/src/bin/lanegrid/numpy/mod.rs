@@ -1,14 +1,17 @@
 //! Reading NumPy's `.npy` files and `.npz` archives. They are told apart by content, not by name.
 
 mod dtype;
+mod share;
 
 pub use dtype::{Dtype, Target};
+pub use share::{read_shares, write_shares};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
 use std::fs::File;
-use std::io::{BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, ErrorKind, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use zip::{CompressionMethod, ZipArchive};
 
@@ -121,23 +124,61 @@ impl StoredArray {
 
     /// Reads the values, converting them on the way.
     pub fn read<T: Target>(&self) -> Result<ArrayD<T>> {
+        let len = self.shape.iter().product();
+        self.read_runs(self.shape.clone(), std::iter::once(0..len))
+    }
+
+    /// Goes through the whole array, and keeps some rising runs of elements, which make `shape`.
+    fn read_runs<T: Target>(
+        &self,
+        shape: Vec<usize>,
+        runs: impl Iterator<Item = Range<usize>>,
+    ) -> Result<ArrayD<T>> {
         self.source.read(|reader, _| {
-            reader.read_exact(&mut vec![0; self.header_bytes as usize])?;
-            let len: usize = self.shape.iter().product();
-            let mut values = Vec::new();
-            values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
-            let mut chunk = vec![0; CHUNK_BYTES];
-            while values.len() < len {
-                let chunk = &mut chunk[..CHUNK_BYTES.min((len - values.len()) * self.dtype.size)];
-                reader.read_exact(chunk).context("truncated or damaged")?;
-                self.dtype.decode(chunk, &mut values)?;
+            let (mut reader, mut values) = (BufReader::new(reader), room_for(&shape)?);
+            let (mut position, len) = (0, self.shape.iter().product());
+            let (mut chunk, offset) =
+                (Vec::new(), |index| self.header_bytes + (index * self.dtype.size) as u64);
+            for run in runs.chain(std::iter::once(len..len)) {
+                let gap = offset(run.start) - position;
+                let skipped =
+                    io::copy(&mut (&mut reader).take(gap), &mut io::sink()).context("damaged")?;
+                ensure!(skipped == gap, "truncated or damaged");
+                self.decode(&mut reader, run.len(), &mut chunk, &mut values, |_| {})?;
+                position = offset(run.end);
             }
             // An archive compares its checksum on reaching the end.
-            let beyond = reader.read(&mut chunk).context("damaged")?;
+            let beyond = reader.read(&mut [0]).context("damaged")?;
             ensure!(beyond == 0, "damaged: there is more data than the header describes");
-            Ok(ArrayD::from_shape_vec(self.shape.clone().set_f(self.fortran_order), values)?)
+            Ok(ArrayD::from_shape_vec(shape.set_f(self.fortran_order), values)?)
         })
     }
+
+    /// Appends the next `count` elements to `values`, and shows `inspect` their bytes.
+    fn decode<T: Target>(
+        &self,
+        mut reader: impl Read,
+        count: usize,
+        chunk: &mut Vec<u8>,
+        values: &mut Vec<T>,
+        mut inspect: impl FnMut(&[u8]),
+    ) -> Result<()> {
+        let end = values.len() + count;
+        while values.len() < end {
+            chunk.resize(CHUNK_BYTES.min((end - values.len()) * self.dtype.size), 0);
+            reader.read_exact(chunk).context("truncated or damaged")?;
+            inspect(chunk);
+            self.dtype.decode(chunk, values)?;
+        }
+        Ok(())
+    }
+}
+
+/// An empty vector with room for an array.
+pub fn room_for<T>(shape: &[usize]) -> Result<Vec<T>> {
+    let (len, mut values) = (shape.iter().product(), Vec::new());
+    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
+    Ok(values)
 }
 
 /// Where an array's bytes are. Each read opens the file anew, so threads can share an archive.

@@ -1,0 +1,88 @@
+//! Set-up: all that depends on the operators alone.
+
+use super::finest::Finest;
+use super::footprint;
+use super::graph::Families;
+use super::tiles::{Descent, TiledLevel};
+use crate::Result;
+use crate::buffer::Buffer;
+use lanegrid_kernels::multigrid::coarsen::Rules;
+use lanegrid_kernels::tuning::DENSE_NODES;
+
+/// The levels of a batch's operators.
+pub(super) struct Hierarchy {
+    pub finest: Finest,
+    /// The levels from 1 on that the cycle visits.
+    pub tiled: Vec<TiledLevel>,
+    /// The parent map of each level from 1 on, down to where no node is left.
+    pub parents: Vec<Buffer<u32>>,
+    /// The children of the same levels; empty unless some component floats.
+    pub families: Vec<Families>,
+    /// Each operator's floating components.
+    pub floating_components: Vec<usize>,
+    /// Whether any cell of any operator floats.
+    pub floats: bool,
+}
+
+impl Hierarchy {
+    /// A hierarchy that is yet to be coarsened.
+    pub fn new(finest: Finest) -> Self {
+        let (tiled, parents, families, floating_components) = Default::default();
+        Self { finest, tiled, parents, families, floating_components, floats: false }
+    }
+
+    /// Whether the coarse levels are those of the finest.
+    pub fn is_coarsened(&self) -> bool {
+        !self.floating_components.is_empty()
+    }
+
+    /// Frees the coarse levels, before the finest changes.
+    pub fn discard_levels(&mut self) {
+        (self.tiled, self.parents, self.families, self.floating_components) = Default::default();
+    }
+
+    pub fn coarsen(&mut self) -> Result<()> {
+        self.discard_levels();
+        let (device, finest) = (&self.finest.device().clone(), &mut self.finest);
+        device.expect_room(footprint::coarsening(
+            finest.shape,
+            finest.cells.operators as usize,
+            finest.edges(),
+        ))?;
+        let operators = finest.cells.operators as usize;
+        // An inverse of `n²` values should stay small beside the lane's own arrays.
+        let dense_nodes = (finest.cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES);
+        let mut descent = Descent::new(operators, dense_nodes);
+        let mut roots = Buffer::filled(device, operators, 0)?;
+        let (mut tiled, mut parents, mut families) = (Vec::new(), Vec::new(), Vec::new());
+
+        let mut graph = finest.to_graph()?;
+        for depth in 0.. {
+            let rules = Rules::new(&finest.axis_bits(), depth);
+            let finer_parents = parents.last_mut().unwrap_or(&mut finest.parents);
+            // SAFETY: the graph's members are the cells or nodes of the level of `finer_parents`.
+            let coarser = unsafe { graph.coarsen(rules, finer_parents, &mut roots) }?;
+            let Some((coarser, children)) = coarser else { break };
+            // SAFETY: `tiled` gains a level in every turn until `descent` has finished.
+            tiled.extend(unsafe {
+                TiledLevel::new(&coarser, &mut descent, &children, tiled.last())
+            }?);
+            parents.push(Buffer::unwritten(device, coarser.nodes.len())?);
+            families.push(children);
+            graph = coarser;
+        }
+
+        let roots = roots.to_vec()?;
+        if roots.iter().all(|&count| count == 0) {
+            families.clear();
+        }
+        let (lone_cells, counted) = (finest.lone_cells(), &finest.lone_cells_count);
+        self.floats = !families.is_empty() || lone_cells.clone().any(|count| count > 0);
+        let lone_components =
+            lone_cells.zip(counted).map(|(lone, &counts)| lone * u64::from(counts));
+        self.floating_components =
+            lone_components.zip(roots).map(|(lone, roots)| (lone + roots) as usize).collect();
+        (self.tiled, self.parents, self.families) = (tiled, parents, families);
+        Ok(())
+    }
+}

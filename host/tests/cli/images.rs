@@ -1,0 +1,135 @@
+//! Images give what the same cells give as an array.
+
+use crate::files::{npy, png, png_with, speckled};
+use crate::harness::{Folder, column};
+use ndarray::{Array3, Axis, Ix2, Ix3};
+use png::{BitDepth, ColorType};
+use std::io::Cursor;
+use tiff::encoder::{Compression, TiffEncoder, colortype};
+
+/// The rows of an image whose pixels are `samples[0]` where `k` is zero, and else `samples[1]`.
+fn pack(k: &ndarray::Array2<f64>, bits: usize, samples: [&[u16]; 2]) -> Vec<u8> {
+    let row_bytes = |row: ndarray::ArrayView1<f64>| {
+        let values = row.iter().flat_map(|&k| samples[usize::from(k > 0.0)]);
+        let stream: Vec<_> = values
+            .flat_map(|value| (0..bits).rev().map(move |bit| (value >> bit & 1) as u8))
+            .collect();
+        let byte = |bits: &[u8]| {
+            bits.iter().zip((0..8).rev()).map(|(bit, place)| bit << place).sum::<u8>()
+        };
+        stream.chunks(8).map(byte).collect::<Vec<_>>()
+    };
+    k.outer_iter().flat_map(row_bytes).collect()
+}
+
+#[test]
+fn every_colour_type_and_depth_gives_the_same_result() {
+    let k = speckled(&[9, 11]).into_dimensionality::<Ix2>().unwrap();
+    let folder = Folder::with("k.npy", &npy(&k));
+    let expected = folder.json("keff k.npy", 0)["lanes"].clone();
+    assert!(expected[0]["keff"].as_f64().unwrap() > 0.0);
+    // The faintest colour is not black, and an opaque black is.
+    let formats: [(_, &[usize], [&[u16]; 2]); 5] = [
+        (ColorType::Grayscale, &[1, 2, 4, 8, 16], [&[0], &[1]]),
+        (ColorType::Indexed, &[1, 2, 4, 8], [&[1], &[0]]),
+        (ColorType::GrayscaleAlpha, &[8, 16], [&[0, 255], &[1, 255]]),
+        (ColorType::Rgb, &[8, 16], [&[0, 0, 0], &[0, 0, 1]]),
+        (ColorType::Rgba, &[8, 16], [&[0, 0, 0, 255], &[0, 1, 0, 0]]),
+    ];
+    for (colour, depths, samples) in formats {
+        for &bits in depths {
+            let bytes = png_with([9, 11], &pack(&k, bits, samples), |encoder| {
+                encoder.set_color(colour);
+                encoder.set_depth(BitDepth::from_u8(bits as u8).unwrap());
+                if colour == ColorType::Indexed {
+                    encoder.set_palette(vec![9, 0, 0, 0, 0, 0]);
+                }
+            });
+            folder.write("Grès.PNG", &bytes);
+            assert_eq!(
+                folder.json("keff Grès.PNG", 0)["lanes"],
+                expected,
+                "{colour:?}, {bits} bits"
+            );
+        }
+    }
+}
+
+fn tiff(k: &Array3<f64>, compression: Compression) -> Vec<u8> {
+    let mut bytes = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes).unwrap().with_compression(compression);
+    for (z, page) in k.outer_iter().enumerate() {
+        let (width, height, levels) =
+            (page.ncols() as u32, page.nrows() as u32, page.iter().map(|&k| k as u8));
+        match z % 3 {
+            0 => {
+                encoder.write_image::<colortype::Gray8>(width, height, &levels.collect::<Vec<_>>())
+            }
+            1 => encoder.write_image::<colortype::Gray16>(
+                width,
+                height,
+                &levels.map(|level| u16::from(level) << 8).collect::<Vec<_>>(),
+            ),
+            _ => encoder.write_image::<colortype::RGB8>(
+                width,
+                height,
+                &levels.flat_map(|level| [0, level, 0]).collect::<Vec<_>>(),
+            ),
+        }
+        .unwrap();
+    }
+    bytes.into_inner()
+}
+
+#[test]
+fn a_folder_of_slices_and_a_tiff_are_a_volume_or_a_batch() {
+    let k = speckled(&[100, 5, 6]).into_dimensionality::<Ix3>().unwrap();
+    let folder = Folder::with("k.npy", &npy(&k));
+    std::fs::create_dir(folder.path("scan")).unwrap();
+    for (z, slice) in k.axis_iter(Axis(0)).enumerate() {
+        folder.write(&format!("scan/slice {}.{}", z + 1, ["png", "PNG"][z % 2]), &png(slice));
+    }
+    folder.write("scan/._slice 1.png", b"a resource fork");
+    folder.write("scan/notes.txt", b"40 kV");
+    folder.write("plain.tif", &tiff(&k, Compression::Uncompressed));
+    folder.write("packed.tif", &tiff(&k, Compression::Lzw));
+    for options in ["--volume --axis z", ""] {
+        let expected = column(&folder.json(&format!("keff k.npy {options}"), 0), "keff");
+        assert!(expected.iter().any(|keff| keff.as_f64() > Some(0.0)));
+        for input in ["scan", "plain.tif", "packed.tif"] {
+            assert_eq!(
+                column(&folder.json(&format!("keff {input} {options}"), 0), "keff"),
+                expected,
+                "{input}"
+            );
+        }
+    }
+    folder.write("scan/slice 101.png", &png(k.index_axis(Axis(2), 0)));
+    folder.refuses("keff scan --volume", &["slice 101.png is 5 × 100", "is 6 × 5"]);
+}
+
+#[test]
+fn bad_images_are_refused() {
+    let k = speckled(&[3, 40, 50]).into_dimensionality::<Ix3>().unwrap();
+    let (good, pages) = (png(k.index_axis(Axis(0), 0)), tiff(&k, Compression::Uncompressed));
+    let mut vast = good.clone();
+    vast[16..24].copy_from_slice([25_000_u32.to_be_bytes(); 2].as_flattened());
+    let checksum = crc32fast::hash(&vast[12..29]);
+    vast[29..33].copy_from_slice(&checksum.to_be_bytes());
+    let cases = [
+        (good[..good.len() / 2].to_vec(), "truncated"),
+        (good[..20].to_vec(), "truncated"),
+        (vast, "cannot hold 25000 × 25000"),
+        (pages[..pages.len() * 2 / 3].to_vec(), "TIFF"),
+        (b"\xff\xd8\xff\xe0".to_vec(), "JPEG"),
+        (
+            png_with([1, 2], &[0, 0, 0, 255], |encoder| {
+                encoder.set_color(ColorType::GrayscaleAlpha)
+            }),
+            "transparent",
+        ),
+    ];
+    for (bytes, cause) in cases {
+        Folder::with("image", &bytes).refuses("keff image", &["image", cause]);
+    }
+}

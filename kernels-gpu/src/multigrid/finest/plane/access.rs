@@ -1,0 +1,78 @@
+//! A patch's loads and stores. Whatever lies outside the grid reads as absent.
+
+use super::patch::Rim;
+use super::windows::Place;
+use crate::multigrid::finest::{four, one};
+use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Thread, array};
+
+/// Cells along each side of a patch. It is even, so colours fall alike in all patches.
+pub(super) const SIDE: usize = 4;
+
+/// A value for each cell of a patch, as `[y][x]`.
+pub(super) type Field<T> = [[T; SIDE]; SIDE];
+
+/// Moves patches between registers and one lane of a padded array.
+#[derive(Clone, Copy)]
+pub(super) struct Access {
+    pub place: Place,
+    pub pitch: u32,
+}
+
+impl Access {
+    /// The first cell of a row of the patch.
+    #[inline(always)]
+    fn row(self, y: usize) -> u32 {
+        (self.place.y + y as u32).wrapping_mul(self.pitch).wrapping_add(self.place.x)
+    }
+
+    #[inline(always)]
+    fn has_row(self, y: usize) -> bool {
+        (y as u32) < self.place.rows
+    }
+
+    #[inline(always)]
+    pub fn load<T: Plain>(self, reader: impl Reader, values: Const<T>, absent: T) -> Field<T>
+    where
+        Quad<T>: Plain,
+    {
+        array(
+            #[inline(always)]
+            |y| four(reader, values, self.row(y), self.has_row(y), absent),
+        )
+    }
+
+    #[inline(always)]
+    pub fn west_of<V: Real>(self, reader: impl Reader, values: Const<V>, y: usize) -> V {
+        one(reader, values, self.row(y).wrapping_sub(1), self.has_row(y) && self.place.x > 0)
+    }
+
+    #[inline(always)]
+    pub fn south_row<V: Real>(self, reader: impl Reader, values: Const<V>) -> [V; SIDE] {
+        let present = self.has_row(0) && self.place.y > 0;
+        four(reader, values, self.row(0).wrapping_sub(self.pitch), present, V::ZERO)
+    }
+
+    /// The black cells just outside the patch.
+    #[inline(always)]
+    pub fn load_black_halo<V: Real>(self, reader: impl Reader, values: Const<V>) -> Rim<V> {
+        let has_east = self.place.x + (SIDE as u32) < self.pitch;
+        let east = |y| one(reader, values, self.row(y) + SIDE as u32, has_east && self.has_row(y));
+        let north = four(reader, values, self.row(SIDE), self.has_row(SIDE), V::ZERO);
+        let south = self.south_row(reader, values);
+        [
+            Pair([east(1), east(3)]),
+            Pair([self.west_of(reader, values, 0), self.west_of(reader, values, 2)]),
+            Pair([north[1], north[3]]),
+            Pair([south[0], south[2]]),
+        ]
+    }
+
+    #[inline(always)]
+    pub fn store<V: Real>(self, thread: impl Thread, values: Mut<V>, field: &Field<V>) {
+        for y in 0..SIDE {
+            if self.has_row(y) {
+                values.skip(self.row(y)).cast().set(thread, 0_usize, Quad(field[y]));
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! One thread's 4 × 4 cells of the finest level, held in registers.
+//!
+//! A patch is kept as two halves, one for each colour. A half sweep is then the same arithmetic on
+//! eight neighbouring values, which a CPU does as one vector. To the GPU the order is only names.
+
+use super::FACES;
+use super::access::{Access, Field, SIDE};
+use crate::multigrid::finest::{Stencil, apply, diagonal};
+use crate::multigrid::reciprocal;
+use crate::simt::{Const, Pair, Reader, Real, array, fma};
+
+/// The colour of the cells where `x + y` is even.
+pub(super) const RED: usize = 0;
+pub(super) const BLACK: usize = 1;
+
+const HALF: usize = SIDE * SIDE / 2;
+
+/// A value for each cell of one colour, row by row.
+pub(super) type Half<T> = [T; HALF];
+
+/// The cells of one colour along each side, two to a side: east, west, north, south.
+pub(super) type Rim<V> = [Pair<V>; FACES];
+
+/// The `(x, y)` of a half's cell.
+#[inline(always)]
+fn cell(colour: usize, index: usize) -> (usize, usize) {
+    (index % 2 * 2 + (index / 2 + colour) % 2, index / 2)
+}
+
+/// The value at `(x, y)` in the half of that cell's colour.
+#[inline(always)]
+pub(super) fn at<T: Copy>(half: &Half<T>, x: usize, y: usize) -> T {
+    half[2 * y + x / 2]
+}
+
+#[inline(always)]
+fn half_of<T: Copy>(colour: usize, value: impl Fn(usize, usize) -> T) -> Half<T> {
+    array(
+        #[inline(always)]
+        |index| value(cell(colour, index).0, cell(colour, index).1),
+    )
+}
+
+/// A field as its red and black halves.
+#[inline(always)]
+pub(super) fn split<T: Copy>(field: &Field<T>) -> [Half<T>; 2] {
+    [half_of(RED, |x, y| field[y][x]), half_of(BLACK, |x, y| field[y][x])]
+}
+
+/// The field with these halves.
+#[inline(always)]
+pub(super) fn join<T: Copy>(halves: &[Half<T>; 2]) -> Field<T> {
+    array(
+        #[inline(always)]
+        |y| array(|x| at(&halves[(x + y) % 2], x, y)),
+    )
+}
+
+/// A half's own outermost cells.
+#[inline(always)]
+pub(super) fn rim<V: Real>(half: &Half<V>, colour: usize) -> Rim<V> {
+    let (even, odd, last) = (colour, 1 - colour, SIDE - 1);
+    [
+        Pair([at(half, last, odd), at(half, last, odd + 2)]),
+        Pair([at(half, 0, even), at(half, 0, even + 2)]),
+        Pair([at(half, odd, last), at(half, odd + 2, last)]),
+        Pair([at(half, even, 0), at(half, even + 2, 0)]),
+    ]
+}
+
+/// The neighbours of one colour's cells, face by face, from the other colour and its halo.
+#[inline(always)]
+fn neighbours<V: Real>(colour: usize, other: &Half<V>, halo: &Rim<V>) -> [Half<V>; FACES] {
+    [
+        half_of(colour, |x, y| if x + 1 < SIDE { at(other, x + 1, y) } else { halo[0].0[y / 2] }),
+        half_of(colour, |x, y| if x > 0 { at(other, x - 1, y) } else { halo[1].0[y / 2] }),
+        half_of(colour, |x, y| if y + 1 < SIDE { at(other, x, y + 1) } else { halo[2].0[x / 2] }),
+        half_of(colour, |x, y| if y > 0 { at(other, x, y - 1) } else { halo[3].0[x / 2] }),
+    ]
+}
+
+/// One cell's values out of a half for each face.
+#[inline(always)]
+fn around<T: Copy, V: Copy + From<T>>(halves: &[Half<T>; FACES], index: usize) -> [V; FACES] {
+    array(|face| V::from(halves[face][index]))
+}
+
+/// The equations `A u = r` of one colour.
+#[derive(Clone, Copy)]
+struct Equations<V> {
+    r: Half<V>,
+    inverse: Half<V>,
+    sink: Half<f32>,
+    faces: [Half<f32>; FACES],
+}
+
+/// The equations of a patch, and their unknowns.
+#[derive(Clone, Copy)]
+pub(super) struct Patch<V> {
+    pub u: [Half<V>; 2],
+    equations: [Equations<V>; 2],
+}
+
+impl<V: Real> Patch<V> {
+    /// The equations of the operator that starts at `start`, with `u = 0`.
+    #[inline(always)]
+    pub fn load(
+        reader: impl Reader,
+        access: Access,
+        stencil: Stencil<f32>,
+        start: usize,
+        r: Const<V>,
+    ) -> Self {
+        let [east, north, _, sink] = stencil.read_from(start);
+        let r = split(&access.load(reader, r, V::ZERO));
+        let sink = split(&access.load(reader, sink, 0.0));
+        let west: [f32; SIDE] = array(|y| access.west_of(reader, east, y));
+        let south = access.south_row(reader, north);
+        let (east, north) = (access.load(reader, east, 0.0), access.load(reader, north, 0.0));
+        let equations = array(
+            #[inline(always)]
+            |colour| {
+                let faces = [
+                    half_of(colour, |x, y| east[y][x]),
+                    half_of(colour, |x, y| if x > 0 { east[y][x - 1] } else { west[y] }),
+                    half_of(colour, |x, y| north[y][x]),
+                    half_of(colour, |x, y| if y > 0 { north[y - 1][x] } else { south[x] }),
+                ];
+                let (r, sink) = (r[colour], sink[colour]);
+                let inverse = array(
+                    #[inline(always)]
+                    |k| reciprocal(diagonal::<V, FACES>(sink[k].into(), around(&faces, k))),
+                );
+                Equations { r, inverse, sink, faces }
+            },
+        );
+        Self { u: [[V::ZERO; HALF]; 2], equations }
+    }
+
+    /// `r − A u` of one colour, given the other's halo.
+    #[inline(always)]
+    pub fn defect(&self, colour: usize, halo: &Rim<V>) -> Half<V> {
+        let (Equations { r, sink, faces, .. }, u) = (&self.equations[colour], &self.u[colour]);
+        let others = neighbours(colour, &self.u[1 - colour], halo);
+        array(
+            #[inline(always)]
+            |k| r[k] - apply(sink[k].into(), around(faces, k), u[k], around::<V, V>(&others, k)),
+        )
+    }
+
+    /// The red half sweep from `u = 0`, which needs no neighbours.
+    #[inline(always)]
+    pub fn relax_from_zero(&mut self) {
+        let Equations { r, inverse, .. } = &self.equations[RED];
+        self.u[RED] = array(|k| r[k] * inverse[k]);
+    }
+
+    /// A Gauss-Seidel half sweep.
+    #[inline(always)]
+    pub fn relax(&mut self, colour: usize, halo: &Rim<V>) {
+        let (defect, inverse) = (self.defect(colour, halo), &self.equations[colour].inverse);
+        self.u[colour] = array(
+            #[inline(always)]
+            |k| fma(defect[k], inverse[k], self.u[colour][k]),
+        );
+    }
+
+    /// The patch's share of `[u·r, u·Au, u·Av]`, given both black halos.
+    ///
+    /// `u·Av = Σ s u v + Σ w Δu Δv`, where each face counts at its red cell. Unlike `u·(Av)`, this
+    /// form does not cancel where `w` is large.
+    #[inline(always)]
+    pub fn products(&self, halo: &Rim<V>, v: &[Half<V>; 2], v_halo: &Rim<V>) -> [V; 3] {
+        let (us, vs) = (neighbours(RED, &self.u[BLACK], halo), neighbours(RED, &v[BLACK], v_halo));
+        let mut sums = [[V::ZERO; HALF]; 3];
+        for k in 0..HALF {
+            let [mut u_r, mut u_au, mut u_av] = [V::ZERO; 3];
+            for colour in 0..2 {
+                let (Equations { r, sink, .. }, u) = (&self.equations[colour], self.u[colour][k]);
+                let flux = u * sink[k].into();
+                (u_r, u_au, u_av) =
+                    (fma(u, r[k], u_r), fma(flux, u, u_au), fma(flux, v[colour][k], u_av));
+            }
+            for face in 0..FACES {
+                let (drop_u, drop_v) = (self.u[RED][k] - us[face][k], v[RED][k] - vs[face][k]);
+                let flux = drop_u * self.equations[RED].faces[face][k].into();
+                (u_au, u_av) = (fma(flux, drop_u, u_au), fma(flux, drop_v, u_av));
+            }
+            (sums[0][k], sums[1][k], sums[2][k]) = (u_r, u_au, u_av);
+        }
+        array(|sum| (1..HALF).fold(sums[sum][0], |total, k| total + sums[sum][k]))
+    }
+}

@@ -1,0 +1,280 @@
+//! The finest level's steps in a cycle.
+
+use super::Packed;
+use super::star::{Four, Star, quads};
+use crate::block::{Strips, reduce_bytes, sum};
+use crate::grid::{AXES, Grid};
+use crate::multigrid::finest::{four, one};
+use crate::multigrid::krylov::Lane;
+use crate::multigrid::{Cells, is_node, orphan, reciprocal};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Thread, array, fma};
+use crate::tuning::SUM_RUN;
+
+/// The weights of the Jacobi steps in each half of a cycle. They are the reciprocal roots of the
+/// Chebyshev polynomial on `[0.45, 2]`: `1 / (1.225 + 0.775 cos((k + ½) π / 3))`.
+pub const WEIGHTS: [f32; 3] = [0.527_379, 0.816_327, 1.805_607];
+
+/// What all steps work on.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Level<V> {
+    /// The grid.
+    pub grid: Grid,
+    /// The batch.
+    pub cells: Cells,
+    /// The lanes' states.
+    pub lanes: Const<Lane>,
+    /// The operators.
+    pub stencil: Packed,
+    /// Each cell's node on level 1, which lies within the cell's 2 × 2 × 2 cube.
+    pub parents: Const<u32>,
+    /// Nodes on level 1.
+    pub coarse_nodes: usize,
+    /// The right-hand side.
+    pub r: Const<V>,
+}
+
+/// One running lane of a [`Level`].
+#[derive(Clone, Copy)]
+struct Task<V> {
+    state: Lane,
+    /// Where it starts in a vector.
+    start: usize,
+    /// Where it starts in a vector of level 1.
+    coarse_start: usize,
+    stencil: Packed,
+    parents: Const<u32>,
+    r: Const<V>,
+}
+
+impl<V: Real> Level<V> {
+    #[inline(always)]
+    fn task<const RUN: u32>(&self, block: impl Block, strips: Strips<RUN>) -> Option<Task<V>> {
+        let (cells, lane) = (self.cells, strips.lane(block));
+        let (state, operator) = (self.lanes.get(block, lane), cells.start(cells.operator(lane)));
+        (state.stopped == 0).then_some(Task {
+            state,
+            start: cells.start(lane),
+            coarse_start: cells.copy(lane) as usize * self.coarse_nodes,
+            stencil: self.stencil.skip(operator),
+            parents: self.parents.skip(operator),
+            r: self.r.skip(cells.start(lane)),
+        })
+    }
+
+    #[inline(always)]
+    fn star(&self, index: u32) -> Star {
+        Star::nth(self.grid, self.cells, index)
+    }
+}
+
+/// One Jacobi step: `to = from + weight · D⁻¹ (r − A from)`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Relax<V> {
+    /// The level.
+    pub level: Level<V>,
+    /// The old values; null for zeros.
+    pub from: Const<V>,
+    /// The new values.
+    pub to: Mut<V>,
+    /// One of [`WEIGHTS`].
+    pub weight: f32,
+}
+
+impl<V: Real> Kernel for Relax<V> {
+    fn launch(&self) -> Launch {
+        quads::<1>(self.level.cells).launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads::<1>(self.level.cells);
+        let Some(task) = self.level.task(block, strips) else { return };
+        strips.each(block, |thread, _, index| {
+            let star = self.level.star(index);
+            let (rows, r) = (star.rows(thread, task.stencil), star.load(thread, task.r));
+            let (old, defect) = if self.from.is_null() {
+                ([V::ZERO; 4], r)
+            } else {
+                let u = star.gather(thread, self.from.skip(task.start));
+                (u.centre, rows.defect(r, &u))
+            };
+            let diagonal = rows.diagonal();
+            let new = array(
+                #[inline(always)]
+                |k| fma(reciprocal(diagonal[k]) * self.weight.into(), defect[k], old[k]),
+            );
+            star.store(thread, self.to.skip(task.start), new);
+        });
+    }
+}
+
+/// Sums `r − A u` over each parent's cells. A thread takes two cubes side by side.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Restrict<V> {
+    /// The level.
+    pub level: Level<V>,
+    /// The smoothed values.
+    pub u: Const<V>,
+    /// The right-hand side of level 1.
+    pub coarse_b: Mut<V>,
+}
+
+impl<V: Real> Restrict<V> {
+    /// The pairs of cubes, as a grid.
+    #[inline(always)]
+    fn pairs(&self) -> (Grid, Strips<1>) {
+        let [nx, ny, nz] = self.level.grid.extents;
+        let pairs = Grid { extents: [nx.div_ceil(4), ny.div_ceil(2), nz.div_ceil(2)], periodic: 0 };
+        (pairs, Strips { lanes: self.level.cells.lanes, items: pairs.cells() })
+    }
+}
+
+impl<V: Real> Kernel for Restrict<V> {
+    fn launch(&self) -> Launch {
+        self.pairs().1.launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let (Level { grid, cells, .. }, (pairs, strips)) = (self.level, self.pairs());
+        let Some(task) = self.level.task(block, strips) else { return };
+        strips.each(block, |thread, _, index| {
+            let [x, y, z] = pairs.point(index);
+            let (mut parents, mut defects) = ([[orphan::MASKED; 4]; 4], [[V::ZERO; 4]; 4]);
+            for row in 0..4 {
+                let at = [4 * x, 2 * y + row as u32 % 2, 2 * z + row as u32 / 2];
+                if at[1] < grid.extents[1] && at[2] < grid.extents[2] {
+                    let star = Star::at(grid, cells, at);
+                    let u = star.gather(thread, self.u.skip(task.start));
+                    defects[row] =
+                        star.rows(thread, task.stencil).defect(star.load(thread, task.r), &u);
+                    parents[row] = four(thread, task.parents, star.cell, true, 0);
+                }
+            }
+            for cube in 0..2 {
+                let coarse_b = self.coarse_b.skip(task.coarse_start);
+                restrict(thread, of_cube(&parents, cube), of_cube(&defects, cube), coarse_b);
+            }
+        });
+    }
+}
+
+#[inline(always)]
+fn of_cube<T: Copy>(rows: &[Four<T>; 4], cube: usize) -> [T; 8] {
+    array(|cell| rows[cell / 2][2 * cube + cell % 2])
+}
+
+/// Writes the sum of each parent of a cube.
+#[inline(always)]
+fn restrict<V: Real>(
+    thread: impl Thread,
+    mut parents: [u32; 8],
+    defects: [V; 8],
+    coarse_b: Mut<V>,
+) {
+    loop {
+        let parent = (0..8).fold(orphan::MASKED, |least, cell| least.min(parents[cell]));
+        if !is_node(parent) {
+            return;
+        }
+        let terms: [V; 8] =
+            array(|cell| if parents[cell] == parent { defects[cell] } else { V::ZERO });
+        let halves: [V; 4] = array(|k| terms[k] + terms[k + 4]);
+        coarse_b.set(thread, parent, (halves[0] + halves[2]) + (halves[1] + halves[3]));
+        parents =
+            array(|cell| if parents[cell] == parent { orphan::MASKED } else { parents[cell] });
+    }
+}
+
+/// Adds each parent's correction.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Prolong<V> {
+    /// The level.
+    pub level: Level<V>,
+    /// The solution on level 1.
+    pub correction: Const<V>,
+    /// The smoothed values.
+    pub u: Mut<V>,
+}
+
+impl<V: Real> Kernel for Prolong<V> {
+    fn launch(&self) -> Launch {
+        quads::<1>(self.level.cells).launch(0)
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads::<1>(self.level.cells);
+        let Some(task) = self.level.task(block, strips) else { return };
+        let (u, correction) =
+            (self.u.skip(task.start).cast::<Quad<V>>(), self.correction.skip(task.coarse_start));
+        strips.each(block, |thread, _, index| {
+            let (parents, old) =
+                (four(thread, task.parents, 4 * index, true, 0), u.get(thread, index).0);
+            let new = array(|k| old[k] + one(thread, correction, parents[k], is_node(parents[k])));
+            u.set(thread, index, Quad(new));
+        });
+    }
+}
+
+/// Forms the products that the next step of conjugate gradients needs.
+///
+/// `z·Av = Σ s z v + Σ w Δz Δv`. Unlike `z·(Av)`, this form does not cancel where `w` is large.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Products<V> {
+    /// The level.
+    pub level: Level<V>,
+    /// The cycle's result.
+    pub z: Const<V>,
+    /// The last direction; not read in a lane's first step.
+    pub p: Const<V>,
+    /// Each block's share of `[z·r, z·Az, z·Ap]`.
+    pub products: Mut<[f64; 3]>,
+}
+
+impl<V: Real> Kernel for Products<V> {
+    fn launch(&self) -> Launch {
+        quads::<SUM_RUN>(self.level.cells).launch(reduce_bytes::<[f64; 3]>())
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let strips = quads::<SUM_RUN>(self.level.cells);
+        let Some(task) = self.level.task(block, strips) else { return };
+        // A first step has no direction, and ignores the third product.
+        let (z, p) = (self.z.skip(task.start), self.p.skip(task.start));
+        let p = if task.state.step.energy == 0.0 { z } else { p };
+        let shares = block.local(|thread| {
+            let [mut z_r, mut z_az, mut z_ap] = [[V::ZERO; 4]; 3];
+            strips.walk(block, thread, |index| {
+                let star = self.level.star(index);
+                let (rows, r) =
+                    (star.rows::<_, V>(thread, task.stencil), star.load(thread, task.r));
+                let z = star.gather(thread, z);
+                let p = star.gather(thread, p);
+                for k in 0..4 {
+                    z_r[k] = fma(z.centre[k], r[k], z_r[k]);
+                    let mut add = |weight: V, drop_z: V, drop_p: V| {
+                        z_az[k] = fma(weight * drop_z, drop_z, z_az[k]);
+                        z_ap[k] = fma(weight * drop_z, drop_p, z_ap[k]);
+                    };
+                    add(rows.sink[k], z.centre[k], p.centre[k]);
+                    for axis in 0..AXES {
+                        let face = 2 * axis;
+                        let drop_z = z.centre[k] - z.across[face][k];
+                        add(rows.faces[face][k], drop_z, p.centre[k] - p.across[face][k]);
+                    }
+                }
+            });
+            let total = |sums: Four<V>| ((sums[0] + sums[2]) + (sums[1] + sums[3])).into();
+            [total(z_r), total(z_az), total(z_ap)]
+        });
+        let store = |thread, products| self.products.set(thread, block.index(), products);
+        sum(block, Shared::START, shares, store);
+    }
+}

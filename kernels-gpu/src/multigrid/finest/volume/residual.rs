@@ -1,0 +1,45 @@
+//! The true residual, in `f64`.
+
+use super::star::{Star, quads};
+use crate::block::{reduce_bytes, sum};
+use crate::grid::Grid;
+use crate::multigrid::finest::ResidualTerms;
+use crate::simt::{Block, Kernel, Launch, Real, Shared, array, fma};
+use crate::tuning::SUM_RUN;
+
+/// `r = b − A x`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Residual<T, V>(pub Grid, pub ResidualTerms<T, V>);
+
+impl<T: Real, V: Real> Kernel for Residual<T, V> {
+    fn launch(&self) -> Launch {
+        quads::<SUM_RUN>(self.1.cells).launch(reduce_bytes::<[f64; 2]>())
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let Self(grid, ResidualTerms { cells, stencil, candidate, b, r, norms }) = *self;
+        let strips = quads::<SUM_RUN>(cells);
+        let lane = strips.lane(block);
+        let Some(x) = candidate.of(block, lane) else { return };
+        let (start, stencil) =
+            (cells.start(lane), stencil.read_from(cells.start(cells.operator(lane))));
+        let shares = block.local(|thread| {
+            let mut shares = [0.0; 2];
+            strips.walk(block, thread, |index| {
+                let star = Star::nth(grid, cells, index);
+                let (rows, x) = (star.rows(thread, stencil), star.gather(thread, x.skip(start)));
+                let residual = rows.defect(star.load(thread, b.skip(start)), &x);
+                star.store(thread, r.skip(start), array(|k| V::nearest(residual[k])));
+                let diagonal = rows.diagonal();
+                for k in 0..4 {
+                    let size = diagonal[k] * x.centre[k];
+                    shares = [fma(residual[k], residual[k], shares[0]), fma(size, size, shares[1])];
+                }
+            });
+            shares
+        });
+        sum(block, Shared::START, shares, |thread, total| norms.set(thread, block.index(), total));
+    }
+}

@@ -1,0 +1,183 @@
+//! Four cells of a row, with their couplings and neighbours.
+//!
+//! Every index wraps round the grid, so no load needs a test. Where an axis is not periodic, the
+//! coupling across its ends is zero.
+
+use crate::block::Strips;
+use crate::grid::{AXES, FACES, Grid, Point};
+use crate::multigrid::Cells;
+use crate::multigrid::finest::{apply, diagonal, four};
+use crate::simt::{Const, Mut, Quad, Reader, Real, Thread, array};
+use crate::tuning::SUM_RUN;
+
+/// A value for each of the four cells.
+pub(super) type Four<T> = [T; 4];
+
+/// A walk over all runs of four cells.
+#[inline(always)]
+pub(super) fn quads<const RUN: u32>(cells: Cells) -> Strips<RUN> {
+    Strips { lanes: cells.lanes, items: cells.per_lane() / 4 }
+}
+
+/// The partial sums that the residual, and likewise the products, leave for each lane.
+pub fn sums_per_lane(cells: Cells) -> u32 {
+    quads::<SUM_RUN>(cells).blocks()
+}
+
+/// Where four cells and their neighbours lie in a lane.
+#[derive(Clone, Copy)]
+pub(super) struct Star {
+    /// The first of the four.
+    pub cell: u32,
+    /// One cell to the east and to the west, and the first of four across each other face.
+    beyond: [u32; FACES],
+    /// The cells up to the row's end, which may be more than four.
+    remaining: u32,
+    deep: bool,
+}
+
+impl Star {
+    /// The star of the run with this index.
+    #[inline(always)]
+    pub fn nth(grid: Grid, cells: Cells, index: u32) -> Self {
+        let runs = Grid { extents: [cells.pitch() / 4, grid.extents[1], grid.extents[2]], ..grid };
+        let [run, y, z] = runs.point(index);
+        Self::at(grid, cells, [4 * run, y, z])
+    }
+
+    /// The star from `at` on, where `x` is a multiple of 4.
+    #[inline(always)]
+    pub fn at(grid: Grid, cells: Cells, at: Point) -> Self {
+        let remaining = cells.width - at[0];
+        let last = [at[0] + remaining.min(4) - 1, at[1], at[2]];
+        let beyond = array(
+            #[inline(always)]
+            |face| cells.padded(grid, grid.wrapped(if face == 0 { last } else { at }, face)),
+        );
+        Self { cell: cells.padded(grid, at), beyond, remaining, deep: grid.axes() == AXES }
+    }
+
+    /// The four cells' own values.
+    #[inline(always)]
+    pub fn load<T: Real>(self, reader: impl Reader, values: Const<T>) -> Four<T> {
+        four(reader, values, self.cell, true, T::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn store<T: Real>(self, thread: impl Thread, values: Mut<T>, four: Four<T>) {
+        values.skip(self.cell).cast().set(thread, 0_usize, Quad(four));
+    }
+
+    /// The four cells' values, and those across each of their faces.
+    #[inline(always)]
+    pub fn gather<V: Real>(self, reader: impl Reader, values: Const<V>) -> Neighbourhood<V> {
+        let centre = self.load(reader, values);
+        let (east, west) = (values.get(reader, self.beyond[0]), values.get(reader, self.beyond[1]));
+        let is_last = |k: usize| k == 3 || k as u32 + 1 >= self.remaining;
+        let across = array(
+            #[inline(always)]
+            |face| match face {
+                0 => array(|k| if is_last(k) { east } else { centre[(k + 1) % 4] }),
+                1 => [west, centre[0], centre[1], centre[2]],
+                _ => four(reader, values, self.beyond[face], true, V::ZERO),
+            },
+        );
+        Neighbourhood { centre, across }
+    }
+
+    /// The four cells' equations.
+    #[inline(always)]
+    pub fn rows<C: Couplings, V: Real>(self, reader: impl Reader, stencil: C) -> Rows<V> {
+        let east = stencil.four(reader, 0, self.cell, true);
+        let west = [stencil.east(reader, self.beyond[1]), east[0], east[1], east[2]];
+        let faces = array(
+            #[inline(always)]
+            |face| {
+                let holder = if face.is_multiple_of(2) { self.cell } else { self.beyond[face] };
+                widen(match face {
+                    0 => east,
+                    // The last cell's coupling onwards leads round the grid, not into the padding.
+                    1 => array(|k| if (k as u32) < self.remaining { west[k] } else { Real::ZERO }),
+                    _ => stencil.four(reader, face / 2, holder, face < 4 || self.deep),
+                })
+            },
+        );
+        Rows { sink: widen(stencil.four(reader, AXES, self.cell, true)), faces }
+    }
+}
+
+/// One operator's stencil, in some storage.
+pub(super) trait Couplings: Copy {
+    type Value: Real;
+
+    /// One of the stencil's arrays from `cell` on, if that is `present`, and otherwise zeros.
+    fn four(self, reader: impl Reader, part: usize, cell: u32, present: bool) -> Four<Self::Value>;
+
+    /// One cell's coupling to the east.
+    fn east(self, reader: impl Reader, cell: u32) -> Self::Value;
+}
+
+impl<T: Real> Couplings for [Const<T>; 4] {
+    type Value = T;
+
+    #[inline(always)]
+    fn four(self, reader: impl Reader, part: usize, cell: u32, present: bool) -> Four<T> {
+        four(reader, self[part], cell, present, T::ZERO)
+    }
+
+    #[inline(always)]
+    fn east(self, reader: impl Reader, cell: u32) -> T {
+        self[0].get(reader, cell)
+    }
+}
+
+/// The same values in a type that is at least as wide.
+#[inline(always)]
+fn widen<T: Real, V: Real>(values: Four<T>) -> Four<V> {
+    array(|k| V::nearest(values[k].into()))
+}
+
+/// A vector around four cells.
+#[derive(Clone, Copy)]
+pub(super) struct Neighbourhood<V> {
+    pub centre: Four<V>,
+    pub across: [Four<V>; FACES],
+}
+
+/// The equations of four cells.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<V> {
+    pub sink: Four<V>,
+    pub faces: [Four<V>; FACES],
+}
+
+#[inline(always)]
+fn of_cell<V: Copy>(values: &[Four<V>; FACES], k: usize) -> [V; FACES] {
+    array(|face| values[face][k])
+}
+
+impl<V: Real> Rows<V> {
+    #[inline(always)]
+    pub fn diagonal(&self) -> Four<V> {
+        array(
+            #[inline(always)]
+            |k| diagonal(self.sink[k], of_cell(&self.faces, k)),
+        )
+    }
+
+    /// `b − A u`.
+    #[inline(always)]
+    pub fn defect(&self, b: Four<V>, u: &Neighbourhood<V>) -> Four<V> {
+        array(
+            #[inline(always)]
+            |k| {
+                b[k] - apply(
+                    self.sink[k],
+                    of_cell(&self.faces, k),
+                    u.centre[k],
+                    of_cell(&u.across, k),
+                )
+            },
+        )
+    }
+}

@@ -1,0 +1,87 @@
+//! Iteration counts in volumes, and with periodic sides.
+
+use lanegrid::Device;
+use lanegrid::poisson::{Direction, Equation, Medium, Model, Status};
+use lanegrid_tests::families::{FAMILIES, generate};
+use lanegrid_tests::volumes::{self, VOLUMES};
+use lanegrid_tests::{devices, fast_devices};
+use ndarray::ArrayD;
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+
+/// The iterations for white noise as the source, less its means where parts float.
+#[track_caller]
+fn iterations(device: &Device, equation: &Equation, shape: &[usize]) -> u32 {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    let f = ArrayD::from_shape_simple_fn(shape, || rng.random_range(-1.0..1.0));
+    let report = Model::builder(equation).build(device).unwrap().solve(&f, &mut f.clone()).unwrap();
+    let lane = report.lanes()[0];
+    assert!(matches!(lane.status, Status::Converged | Status::Incompatible), "{lane:?}");
+    lane.iterations
+}
+
+#[test]
+fn every_family_of_volumes_takes_at_most_seventeen_iterations() {
+    for family in VOLUMES {
+        for (shape, devices) in
+            [([21, 24, 26], devices()), ([64; 3], fast_devices()), ([97, 31, 53], fast_devices())]
+        {
+            let k = volumes::conductivity(family, shape, 0);
+            let equation = volumes::equation(family, Medium::new(shape).conductivity(&k));
+            for device in devices {
+                let found = iterations(device, &equation, &shape);
+                assert!(found <= 17, "{family} {shape:?} took {found}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_family_converges_as_well_with_periodic_sides() {
+    let planes = FAMILIES.iter().flat_map(|family| {
+        [(128, 128), (127, 201)].map(|shape| (family, generate(family, shape, 0).ap().into_dyn()))
+    });
+    let cubes = VOLUMES.iter().flat_map(|family| {
+        [[32; 3], [31, 33, 35]]
+            .map(|shape| (family, volumes::conductivity(family, shape, 0).into_dyn()))
+    });
+    for (family, k) in planes.chain(cubes) {
+        let thin = if matches!(*family, "anisotropic" | "layered3") { 0.1 } else { 1.0 };
+        let closed =
+            Equation::new(Medium::new(k.shape()).conductivity(&k).cell_size(Direction::X, thin));
+        let periodic = [Direction::X, Direction::Y, Direction::Z][..k.ndim()]
+            .iter()
+            .fold(closed.clone(), |equation, &direction| equation.periodic(direction));
+        for device in fast_devices() {
+            let [closed, periodic] =
+                [&closed, &periodic].map(|equation| iterations(device, equation, k.shape()));
+            println!("{family} {:?}: {closed} closed, {periodic} periodic", k.shape());
+            assert!(
+                periodic <= closed + 2,
+                "{family} {:?}: {periodic} against {closed}",
+                k.shape()
+            );
+        }
+    }
+}
+
+#[test]
+fn extreme_contrast_converges_in_a_volume() {
+    let blobs = volumes::conductivity("porous3", [30, 33, 36], 0);
+    for contrast in [1e-12, 1e-6, 1e6, 1e12] {
+        let k = blobs.mapv(|inside| if inside > 0.0 { contrast } else { 1.0 });
+        let equation = volumes::equation("porous3", Medium::new(k.shape()).conductivity(&k))
+            .side(lanegrid::poisson::Side::West, lanegrid::poisson::Boundary::value(1.0));
+        for device in fast_devices() {
+            let report = Model::builder(&equation)
+                .build(device)
+                .unwrap()
+                .solve(0.0, &mut k.clone())
+                .unwrap();
+            assert!(
+                report.converged() && report.lanes()[0].iterations <= 60,
+                "{contrast:e}: {report:?}"
+            );
+        }
+    }
+}
