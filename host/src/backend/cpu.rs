@@ -129,5 +129,20 @@ impl<const AVX2: bool> Memory for Direct<AVX2> {
     }
 
     #[inline(always)]
+    fn claim_global(self, _: u32, address: u64) -> u64 {
+        // SAFETY: as for `atomic`.
+        let word = unsafe { AtomicU64::from_ptr(self.locate(Space::Global, address)) };
+        word.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// One CPU thread runs the whole block.
+    #[inline(always)]
+    fn claim_shared(self, thread: u32, address: u64) -> u32 {
+        let old: u32 = self.load(thread, Space::Shared, address, 0);
+        self.store(thread, Space::Shared, address, 0, old.wrapping_add(1));
+        old
+    }
+
+    #[inline(always)]
     fn barrier(self) {}
 }

@@ -10,6 +10,8 @@ pub(super) trait Memory: Copy {
     fn load<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize) -> T;
     fn store<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize, value: T);
     fn atomic(self, thread: u32, operation: Atomic, address: u64, value: u64);
+    fn claim_global(self, thread: u32, address: u64) -> u64;
+    fn claim_shared(self, thread: u32, address: u64) -> u32;
     fn barrier(self);
 }
 
@@ -61,6 +63,16 @@ impl<M: Memory> Thread for LoopThread<M> {
     #[inline(always)]
     fn atomic(self, operation: Atomic, address: u64, value: u64) {
         self.memory.atomic(self.index, operation, address, value);
+    }
+
+    #[inline(always)]
+    fn claim_global(self, address: u64) -> u64 {
+        self.memory.claim_global(self.index, address)
+    }
+
+    #[inline(always)]
+    fn claim_shared(self, address: u64) -> u32 {
+        self.memory.claim_shared(self.index, address)
     }
 }
 

@@ -186,6 +186,28 @@ impl Thread for Gpu {
             }
         }
     }
+
+    #[inline(always)]
+    fn claim_global(self, address: u64) -> u64 {
+        let old;
+        // SAFETY: the launch vouches for `address`.
+        unsafe {
+            asm!("atom.global.add.u64 {}, [{}], 1;", out(reg64) old, in(reg64) address,
+                options(nostack));
+        }
+        old
+    }
+
+    #[inline(always)]
+    fn claim_shared(self, address: u64) -> u32 {
+        let old;
+        // SAFETY: the launch vouches for `address`.
+        unsafe {
+            asm!("atom.shared.add.u32 {}, [{}], 1;", out(reg32) old,
+                in(reg32) shared_address(address), options(nostack));
+        }
+        old
+    }
 }
 
 impl Block for Gpu {

@@ -189,6 +189,20 @@ impl Mut<u64> {
     pub fn atomic(self, thread: impl Thread, index: impl Index, operation: Atomic, value: u64) {
         thread.atomic(operation, self.skip(index).0, value);
     }
+
+    /// Takes the next number from this counter. Which thread gets which may vary from run to run.
+    #[inline(always)]
+    pub fn claim(self, thread: impl Thread) -> u64 {
+        thread.claim_global(self.0)
+    }
+}
+
+impl Shared<u32> {
+    /// Takes the next number from this counter. Which thread gets which may vary from run to run.
+    #[inline(always)]
+    pub fn claim(self, thread: impl Thread) -> u32 {
+        thread.claim_shared(self.0)
+    }
 }
 
 impl<T: Plain> Shared<T> {

@@ -76,6 +76,12 @@ pub trait Thread: Reader {
 
     /// Updates the global `u64` at `address` indivisibly.
     fn atomic(self, operation: Atomic, address: u64, value: u64);
+
+    /// Adds 1 to the global `u64` at `address` indivisibly, and returns what it held.
+    fn claim_global(self, address: u64) -> u64;
+
+    /// Adds 1 to the shared `u32` at `address` indivisibly, and returns what it held.
+    fn claim_shared(self, address: u64) -> u32;
 }
 
 /// A block of threads, programmed as phases.

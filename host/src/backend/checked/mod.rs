@@ -75,6 +75,17 @@ impl Machine {
         }
     }
 
+    /// Updates a `T` indivisibly, and returns what it held.
+    fn exchange<T: Plain>(&mut self, place: (u32, Space, u64), update: impl Fn(T) -> T) -> T {
+        let mut old = zeroed();
+        // SAFETY: `access` hands out the bytes of one `T`, and any bits are valid.
+        self.access(place, Access::Atomic, |word: *mut T| unsafe {
+            old = word.read_unaligned();
+            word.write_unaligned(update(old));
+        });
+        old
+    }
+
     #[cold]
     fn report(&mut self, fault: Fault, thread: u32, space: Space, address: u64) {
         self.fault.get_or_insert_with(|| {
@@ -118,11 +129,15 @@ impl Memory for &RefCell<&mut Machine> {
             Atomic::Min => old.min(value),
             Atomic::Max => old.max(value),
         };
-        let place = (thread, Space::Global, address);
-        self.borrow_mut().access(place, Access::Atomic, |word: *mut u64| {
-            // SAFETY: `access` hands out the bytes of one `u64`.
-            unsafe { word.write_unaligned(update(word.read_unaligned())) };
-        });
+        self.borrow_mut().exchange((thread, Space::Global, address), update);
+    }
+
+    fn claim_global(self, thread: u32, address: u64) -> u64 {
+        self.borrow_mut().exchange((thread, Space::Global, address), |old: u64| old.wrapping_add(1))
+    }
+
+    fn claim_shared(self, thread: u32, address: u64) -> u32 {
+        self.borrow_mut().exchange((thread, Space::Shared, address), |old: u32| old.wrapping_add(1))
     }
 
     fn barrier(self) {
