@@ -12,6 +12,7 @@ mod error;
 pub mod levels;
 pub mod poisson;
 mod scan;
+pub mod search;
 pub mod stencil;
 
 pub use array::{DeviceArray, Element, Float, Input, Output};

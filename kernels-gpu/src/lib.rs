@@ -21,6 +21,7 @@ pub mod block;
 pub mod entry;
 pub mod levels;
 pub mod multigrid;
+pub mod search;
 pub mod simt;
 pub mod stencil;
 pub mod tuning;

@@ -24,3 +24,20 @@ pub const TILE_RUN: usize = 2;
 /// The most nodes that are solved by a dense inverse. It replaces about four small levels, each
 /// of which would cost two launches a visit.
 pub const DENSE_NODES: u32 = 96;
+
+/// Columns in a block of the search by tiles. Even one survivor in a thousand corners then gives
+/// every warp some copies to test.
+pub const PARITY_COLUMNS: u32 = 2048;
+
+/// Threads in a block of the seed sieve: the most whose survivors fit into 48 KiB of shared memory
+/// beside its table.
+pub const SIEVE_THREADS: u32 = 224;
+
+/// Runs of 256 seeds in a block of the seed sieve. Its table then takes about 5% of the time.
+pub const SIEVE_RUNS: u32 = 16384;
+
+/// Cells that the class solver tests without a branch. Six leave one value in 500.
+pub const BRANCHLESS_CELLS: usize = 6;
+
+/// Words down a column in a block that scores clusters: its sums and survivors take 32 KiB.
+pub const SCORE_WORDS: u32 = 8;

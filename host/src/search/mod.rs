@@ -1,0 +1,47 @@
+//! An exact search for Minecraft's slime chunks: squares and patterns over any seeds, and clusters
+//! in one world.
+//!
+//! ```
+//! use lanegrid::Device;
+//! use lanegrid::search::{Area, Pattern, Search};
+//!
+//! // Which of the first million seeds have 2 × 2 slime chunks from chunk (0, 0) on?
+//! let search = Search::pattern(Pattern::square(2)?, 0, 1_000_000, Area::new(0, 0, 1, 1)?)?;
+//! for hit in search.hits(&Device::auto())? {
+//!     println!("{}", hit.seed);
+//! }
+//! # Ok::<(), lanegrid::Error>(())
+//! ```
+//!
+//! # Order
+//!
+//! Hits come by `(z − z0) mod 131072`, then by `z`, by `x`, and by seed from the first on. In an
+//! area up to 131,072 chunks high that is plainly by `z`, `x` and seed; in a higher one, rows that
+//! share their work come together. The order depends neither on the device nor on the algorithm.
+//! [`Keep::Best`] has an order of its own.
+//!
+//! # Long searches
+//!
+//! A [`Search`] is cut into numbered [units](Search::units), which a [`Searcher`] runs in any order,
+//! or streams from first to last in bounded memory.
+
+mod area;
+mod clusters;
+mod error;
+mod launch;
+mod order;
+mod pattern;
+mod plan;
+mod query;
+mod searcher;
+mod seed;
+mod tables;
+
+pub use area::Area;
+pub use clusters::{Keep, Mask};
+pub use error::QueryError;
+pub use pattern::Pattern;
+pub use plan::Algorithm;
+pub use query::{Hit, Search};
+pub use searcher::{Batch, Searcher};
+pub use seed::{ALL_SEEDS, is_slime, parse_seed};

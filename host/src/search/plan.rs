@@ -1,0 +1,98 @@
+//! Estimates of work, which choose the algorithm and the size of a unit.
+//!
+//! Costs are nanoseconds on one CPU core, whatever the device. They use only arithmetic that rounds
+//! alike everywhere, so that all machines cut a search the same way.
+
+use lanegrid_kernels::search::cell::{CLASSES, PERIOD};
+use lanegrid_kernels::search::{Core, Region, Sieve, Tiles};
+use lanegrid_kernels::tuning::MAP_THREADS;
+
+/// A way to find a pattern. All give the same hits, and a search picks the fastest by itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// Tests every seed at every corner. It is the only one for a pattern without slime.
+    Direct,
+    /// For few seeds: filters one tile of 131,072² corners by parity, and tests its copies.
+    Tiles,
+    /// For many seeds: filters 32 seeds at a time by parity, and tests those that are left.
+    Sieve,
+    /// For up to all seeds: filters as the sieve does, and solves for the top 13 bits.
+    Classes,
+}
+
+/// An estimate for one region.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Work {
+    pub nanoseconds: f64,
+    pub hits: f64,
+}
+
+/// A region's corners.
+pub(super) fn corners(region: &Region) -> f64 {
+    region.lines() as f64 * region.width as f64
+}
+
+/// The share of candidates that a filter leaves, if it passes `share` of all chunks. Neighbours'
+/// parities agree more often than by chance, so those past the sixth filter less.
+fn surviving(core: Core, share: f64) -> f64 {
+    (0..core.count()).map(|chunk| if chunk < 6 { share } else { share + 0.12 }).product()
+}
+
+/// The classes that the sieve is likely to queue.
+pub(super) fn even_classes(core: Core, region: &Region) -> f64 {
+    corners(region) * region.seeds.min(CLASSES.into()) as f64 * surviving(core, 0.5)
+}
+
+impl Algorithm {
+    /// The cheapest for this region, or `forced` wherever it applies, and its cost.
+    pub(super) fn choose(forced: Option<Self>, core: Core, region: &Region) -> (Self, f64) {
+        let priced = |algorithm: Self| (algorithm, algorithm.cost(core, region));
+        match forced {
+            _ if core.count() == 0 => priced(Self::Direct),
+            Some(forced) => priced(forced),
+            None => [Self::Tiles, Self::Sieve, Self::Classes].map(priced).into_iter().fold(
+                priced(Self::Direct),
+                |best, other| if other.1 < best.1 { other } else { best },
+            ),
+        }
+    }
+
+    fn cost(self, core: Core, region: &Region) -> f64 {
+        let (lines, seeds, corners) = (region.lines() as f64, region.seeds as f64, corners(region));
+        let tests = 6.0 * corners * seeds * surviving(core, 0.5);
+        let rejections = || {
+            let rows = f64::from(region.periods()) * f64::from(region.rows + core.height());
+            let tries =
+                if region.seeds < region.width { 20.0 * seeds } else { region.width as f64 };
+            rows * (60.0 + (3.2 + seeds * 4e-10) * tries)
+        };
+        let sieve = || {
+            let (runs, block_corners) = Sieve::shape(region.seeds);
+            let blocks = lines * region.width.div_ceil(block_corners.into()) as f64;
+            8e3 * blocks + 10.0 * corners * f64::from(runs)
+        };
+        match self {
+            Self::Direct => corners * seeds * if core.count() > 0 { 8.0 } else { 30.0 },
+            Self::Tiles => {
+                let bands = f64::from(region.rows.div_ceil(Tiles::band(core)));
+                let columns = region.width.min(PERIOD.into()).next_multiple_of(MAP_THREADS.into());
+                seeds * bands * (4.0 * columns as f64 + 200.0) + tests + rejections()
+            }
+            Self::Sieve if region.seeds > 1 << 36 => f64::INFINITY,
+            Self::Sieve => sieve() + tests + rejections(),
+            Self::Classes => {
+                let classes = corners * seeds.min(CLASSES.into());
+                let middles = (seeds / f64::from(CLASSES)).min(PERIOD.into());
+                let solving = even_classes(core, region) * (1e3 + 0.8 * middles);
+                sieve() + 30.0 * classes * surviving(core, 0.62) + solving
+            }
+        }
+    }
+}
+
+/// The cost of clusters, without that of their hits.
+pub(super) fn cluster_cost(region: &Region) -> f64 {
+    let rows = f64::from((region.rows + 16).next_multiple_of(32));
+    rows * (region.width + 16) as f64 * (0.3 + 0.1 * f64::from(region.periods()))
+}
