@@ -15,10 +15,14 @@
 //!
 //! # Order
 //!
-//! Hits come by `(z − z0) mod 131072`, then by `z`, by `x`, and by seed from the first on. In an
-//! area up to 131,072 chunks high that is plainly by `z`, `x` and seed; in a higher one, rows that
-//! share their work come together. The order depends neither on the device nor on the algorithm.
-//! [`Keep::Best`] has an order of its own.
+//! Hits come by `z`, then `x`, then seed from the first on. Two rules keep together what shares
+//! work in a very large area:
+//!
+//! - Rows come by `(z − z0) mod 131072` before `z`, which shows only in an area higher than that.
+//! - The seed comes before all else if the area has at least 2³⁶ chunks, and at least 2¹⁸ times as
+//!   many as there are seeds.
+//!
+//! The order depends neither on the device nor on the algorithm. [`Keep::Best`] has its own.
 //!
 //! # Long searches
 //!

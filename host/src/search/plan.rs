@@ -60,7 +60,7 @@ impl Algorithm {
 
     fn cost(self, core: Core, region: &Region) -> f64 {
         let (lines, seeds, corners) = (region.lines() as f64, region.seeds as f64, corners(region));
-        let tests = 6.0 * corners * seeds * surviving(core, 0.5);
+        let tests = corners * seeds * surviving(core, 0.5);
         let rejections = || {
             let rows = f64::from(region.periods()) * f64::from(region.rows + core.height());
             let tries =
@@ -73,18 +73,20 @@ impl Algorithm {
             8e3 * blocks + 10.0 * corners * f64::from(runs)
         };
         match self {
-            Self::Direct => corners * seeds * if core.count() > 0 { 8.0 } else { 30.0 },
+            Self::Direct => corners * seeds * if core.count() > 0 { 10.0 } else { 30.0 },
             Self::Tiles => {
                 let bands = f64::from(region.rows.div_ceil(Tiles::band(core)));
                 let columns = region.width.min(PERIOD.into()).next_multiple_of(MAP_THREADS.into());
-                seeds * bands * (4.0 * columns as f64 + 200.0) + tests + rejections()
+                // Copies along a row share most of their test.
+                let test = 1.0 + 11.0 / region.width.div_ceil(2 * u64::from(PERIOD)) as f64;
+                seeds * bands * (5.0 * columns as f64 + 200.0) + test * tests + rejections()
             }
             Self::Sieve if region.seeds > 1 << 36 => f64::INFINITY,
-            Self::Sieve => sieve() + tests + rejections(),
+            Self::Sieve => sieve() + 12.0 * tests + rejections(),
             Self::Classes => {
                 let classes = corners * seeds.min(CLASSES.into());
                 let middles = (seeds / f64::from(CLASSES)).min(PERIOD.into());
-                let solving = even_classes(core, region) * (1e3 + 0.8 * middles);
+                let solving = even_classes(core, region) * (1e3 + 0.6 * middles);
                 sieve() + 30.0 * classes * surviving(core, 0.62) + solving
             }
         }
@@ -94,5 +96,5 @@ impl Algorithm {
 /// The cost of clusters, without that of their hits.
 pub(super) fn cluster_cost(region: &Region) -> f64 {
     let rows = f64::from((region.rows + 16).next_multiple_of(32));
-    rows * (region.width + 16) as f64 * (0.3 + 0.1 * f64::from(region.periods()))
+    rows * (region.width + 16) as f64 * (0.8 + 0.2 * f64::from(region.periods()))
 }

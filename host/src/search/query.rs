@@ -95,7 +95,7 @@ impl Search {
         while let Some([half, _]) = unit.halves() {
             let Work { nanoseconds: cost, hits } = work(&unit);
             let halves_well = work(&half).nanoseconds < 0.6 * cost || cost > MOST_UNIT_COST;
-            if hits <= UNIT_HITS && !(cost > UNIT_COST && halves_well) {
+            if !(unit.spans_worlds() || hits > UNIT_HITS || (cost > UNIT_COST && halves_well)) {
                 break;
             }
             unit = half;
@@ -136,7 +136,7 @@ impl Search {
     }
 
     /// How many units it has, numbered from 0. They are independent, the same on every device,
-    /// and mostly take one CPU core some tens of milliseconds.
+    /// and mostly take one CPU core 10 to 100 ms.
     pub fn units(&self) -> u128 {
         (self.candidates.all().candidates() - self.start).div_ceil(self.unit_length)
     }

@@ -2,6 +2,7 @@
 
 use super::clusters::keep_best;
 use super::launch::{Launcher, MOST_RECORDS};
+use super::order::Part;
 use super::query::Goal;
 use super::{Hit, Keep, QueryError, Search, order};
 use crate::{Device, Result};
@@ -85,7 +86,7 @@ impl Searcher {
         pending.reverse();
         while let Some(part) = pending.pop() {
             let Some(region) = candidates.region(&part) else { continue };
-            match self.try_region(region, part.halves().is_some())? {
+            match self.try_part(&part, region)? {
                 Some(found) => self.search.merge(&mut hits, found),
                 None => {
                     let halves = part.halves().expect("one candidate's records fit into a queue");
@@ -96,8 +97,8 @@ impl Searcher {
         Ok(hits)
     }
 
-    /// A region's hits, or `None` if it is to be halved.
-    fn try_region(&mut self, region: Region, can_halve: bool) -> Result<Option<Vec<Hit>>> {
+    /// A box's hits, or `None` if it is to be halved.
+    fn try_part(&mut self, part: &Part, region: Region) -> Result<Option<Vec<Hit>>> {
         let (floor, most_hits) = match self.search.goal {
             // Few hits at a time raise the floor sooner.
             Goal::Clusters(_, Keep::Best(count)) => (
@@ -107,7 +108,8 @@ impl Searcher {
             _ => (0, LAUNCH_HITS),
         };
         let work = self.search.work(&region, floor);
-        if can_halve && (work.nanoseconds > LAUNCH_COST || work.hits > most_hits) {
+        let is_large = work.nanoseconds > LAUNCH_COST || work.hits > most_hits;
+        if part.spans_worlds() || (is_large && part.candidates() > 1) {
             return Ok(None);
         }
         let records = match self.search.goal {

@@ -6,5 +6,6 @@ mod formats;
 mod harness;
 mod keff;
 mod others;
+mod search;
 mod solve;
 mod stencil;

@@ -36,11 +36,23 @@ const TO_PHASE: u32 = 0x9999_999A;
 /// What [`phase`] gains for each unit of scrambled upper bits.
 pub const PHASE_SLOPE: u32 = TO_PHASE.wrapping_mul(MULTIPLIER as u32);
 
+#[inline(always)]
+fn x_products(x: i32) -> (i32, i32) {
+    (x.wrapping_mul(x).wrapping_mul(X_SQUARED), x.wrapping_mul(X_LINEAR))
+}
+
 /// A column's part of the sum. Each product wraps at 32 bits, as in Java.
 #[inline(always)]
 pub fn x_term(x: i32) -> u64 {
-    let (square, line) = (x.wrapping_mul(x).wrapping_mul(X_SQUARED), x.wrapping_mul(X_LINEAR));
+    let (square, line) = x_products(x);
     (i64::from(square) + i64::from(line)) as u64
+}
+
+/// The [`upper`] bits of [`x_term`], but for a carry that columns a [`PERIOD`] apart share.
+#[inline(always)]
+pub fn x_upper(x: i32) -> u32 {
+    let (square, line) = x_products(x);
+    ((square >> LOW_BITS) + (line >> LOW_BITS)) as u32
 }
 
 /// A row's part of the sum. Here the square wraps before it is scaled.

@@ -35,21 +35,12 @@ crate::entry::entries! {
 
 /// The places of a word's set bits, lowest first.
 #[inline(always)]
-fn ones(word: impl Into<u64>) -> Ones {
-    Ones(word.into())
-}
-
-struct Ones(u64);
-
-impl Iterator for Ones {
-    type Item = u32;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<u32> {
-        let word = self.0;
-        self.0 &= word.wrapping_sub(1);
-        (word != 0).then_some(word.trailing_zeros())
-    }
+fn ones(mut word: u32) -> impl Iterator<Item = u32> {
+    core::iter::from_fn(move || {
+        let place = (word != 0).then_some(word.trailing_zeros());
+        word &= word.wrapping_sub(1);
+        place
+    })
 }
 
 /// The word whose bit `k` is `bit(k)`.
@@ -65,7 +56,8 @@ fn pack(bit: impl Fn(usize) -> bool) -> u32 {
 /// The 32 bits from bit `shift % 32` of `low` on, continued in `high`.
 #[inline(always)]
 fn funnel(low: u32, high: u32, shift: u32) -> u32 {
-    ((u64::from(high) << 32 | u64::from(low)) >> (shift % 32)) as u32
+    let shift = shift % 32;
+    low >> shift | (high << 1) << (shift ^ 31)
 }
 
 /// A word with the lowest `count` bits set, or all.

@@ -75,12 +75,12 @@ impl Sieve {
         for dx in ones(self.columns) {
             let start = first.wrapping_add(cell::x_term(region.x(column + dx)) as u32) % CLASSES;
             let window = Shared::<u32>::START.skip(start / 32);
-            keep(&mut alive, array(|k| window.get(thread, k)), start);
+            keep(&mut alive, |k| window.get(thread, k), start);
         }
         for (dx, dz) in self.others.cells() {
             let start = region.sum(first.into(), column + dx, row + dz) as u32 % CLASSES;
             let window = self.table.skip(start / 32);
-            keep(&mut alive, array(|k| window.get(thread, k)), start);
+            keep(&mut alive, |k| window.get(thread, k), start);
         }
         alive
     }
@@ -110,9 +110,10 @@ impl Sieve {
 }
 
 #[inline(always)]
-fn keep(alive: &mut [u32; RUN], window: [u32; RUN + 1], shift: u32) {
+fn keep(alive: &mut [u32; RUN], window: impl Fn(usize) -> u32, shift: u32) {
+    let (low, high): ([u32; RUN], [u32; RUN]) = (array(&window), array(|k| window(k + 1)));
     for k in 0..RUN {
-        alive[k] &= funnel(window[k], window[k + 1], shift);
+        alive[k] &= funnel(low[k], high[k], shift);
     }
 }
 

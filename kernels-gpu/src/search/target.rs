@@ -1,7 +1,6 @@
 //! What a launch looks for, where, and where its finds go.
 
 use super::cell::{self, PERIOD};
-use super::ones;
 use crate::simt::{Const, Mut, Thread};
 
 /// Seeds and corners. Its rows are the first `rows` of each [`PERIOD`], as far as `height` goes.
@@ -147,7 +146,12 @@ impl Core {
     /// The column and row of each chunk.
     #[inline(always)]
     pub(super) fn cells(self) -> impl Iterator<Item = (u32, u32)> {
-        ones(self.0).map(|bit| (bit / CORE_SIDE, bit % CORE_SIDE))
+        let mut left = self.0;
+        core::iter::from_fn(move || {
+            let bit = (left != 0).then_some(left.trailing_zeros())?;
+            left &= left - 1;
+            Some((bit / CORE_SIDE, bit % CORE_SIDE))
+        })
     }
 }
 

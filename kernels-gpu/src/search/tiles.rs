@@ -3,7 +3,7 @@
 //! A step of [`PERIOD`] along either axis flips every parity. So only a corner whose core is all
 //! even or all odd has a copy that can hit, and then only every other copy can.
 
-use super::cell::{self, PERIOD};
+use super::cell::{self, PERIOD, SLIME_ARC};
 use super::survivors::Survivors;
 use super::{CORE_SIDE, Core, Target, lowest, ones, pack};
 use crate::simt::{Block, Kernel, Launch, Shared, Thread, array};
@@ -11,6 +11,10 @@ use crate::tuning::{MAP_THREADS, PARITY_COLUMNS};
 
 /// A word of parities down each column, with the core's margin.
 const PARITY_BYTES: u32 = (PARITY_COLUMNS + CORE_SIDE) * 4;
+
+/// The columns between copies of one parity, and how many are tested together. A world has 15.
+const COPY_STEP: u32 = 2 * PERIOD;
+const COPIES: u32 = 16;
 
 /// Finds the hits without a rejected chunk in their core. A block takes one seed, a band of rows
 /// and [`PARITY_COLUMNS`] columns of the tile.
@@ -37,14 +41,40 @@ impl Tiles {
         (self.tile_width().div_ceil(PARITY_COLUMNS), bands)
     }
 
-    /// Tests every other copy along one row, from `column` on.
+    /// Tests every other copy along one row, from `column` on. In those the core is all even.
     #[inline(always)]
     fn test_copies(&self, thread: impl Thread, seed: u64, column: u32, row: u32) {
-        let mut column = u64::from(column);
-        while column < self.0.region.width {
-            self.0.confirm(thread, seed, column as u32, row);
-            column += u64::from(2 * PERIOD);
+        let beyond = self.0.region.width.saturating_sub(column.into());
+        let copies = beyond.div_ceil(COPY_STEP.into()) as u32;
+        let mut done = 0;
+        while done < copies {
+            let (first, left) = (column + done * COPY_STEP, copies - done);
+            let likely = if left > 2 { self.likely_copies(seed, first, row) } else { u32::MAX };
+            for k in ones(likely & lowest(left.min(COPIES))) {
+                self.0.confirm(thread, seed, first + k * COPY_STEP, row);
+            }
+            done += COPIES;
         }
+    }
+
+    /// Those of [`COPIES`] even copies in which the core's first chunks have slime. It has no
+    /// branch, and leaves one in 125.
+    #[inline(always)]
+    fn likely_copies(&self, seed: u64, column: u32, row: u32) -> u32 {
+        let (region, mut likely) = (&self.0.region, u32::MAX);
+        for (dx, dz) in self.0.core.cells().take(3) {
+            let (x, sum) = (region.x(column + dx), region.sum(seed, column + dx, row + dz));
+            let base = cell::phase_base(sum as u32);
+            let rest = cell::upper(sum).wrapping_sub(cell::x_upper(x));
+            let mut slime = 0;
+            for k in 0..COPIES {
+                let upper =
+                    cell::x_upper(x.wrapping_add_unsigned(k * COPY_STEP)).wrapping_add(rest);
+                slime |= u32::from(cell::phase(base, upper) < SLIME_ARC) << k;
+            }
+            likely &= slime;
+        }
+        likely
     }
 }
 
@@ -89,14 +119,15 @@ impl Kernel for Tiles {
             let parities = |thread: _, dx: u32, dz: u32| {
                 odd.skip(strip * MAP_THREADS + dx).get(thread, Thread::index(thread)) >> dz
             };
-            // The first chunk's parities, and the rows in which no other has differed so far.
-            let mut words = block.local(|thread| [parities(thread, first_dx, first_dz), in_band]);
-            for (dx, dz) in Core(core.0 & (core.0 - 1)).cells() {
-                block.update(&mut words, |thread, [first, alike]| {
-                    *alike &= !(*first ^ parities(thread, dx, dz));
+            let first = block.local(|thread| parities(thread, first_dx, first_dz));
+            // The rows in which no chunk's parity has differed from the first's so far.
+            let mut alike = block.local(|_| in_band);
+            for (dx, dz) in core.cells().skip(1) {
+                block.update(&mut alike, |thread, alike| {
+                    *alike &= !(block.own(&first, thread) ^ parities(thread, dx, dz));
                 });
             }
-            block.update(&mut words, |thread, [_, alike]| {
+            block.update(&mut alike, |thread, alike| {
                 let column = strip * MAP_THREADS + thread.index();
                 survivors.push(thread, column, if column < columns { *alike } else { 0 });
             });

@@ -10,6 +10,7 @@ mod options;
 mod output;
 mod progress;
 mod report;
+mod search;
 mod solve;
 mod stencil;
 
@@ -28,6 +29,7 @@ Examples:
   lanegrid keff permeability.npy --axis y
   lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
   lanegrid stencil star b.npy --out a.npy
+  lanegrid search --seed 12345 --top 10 --radius 2000
   lanegrid demo
   lanegrid devices
 
@@ -37,6 +39,7 @@ enum Command {
     Solve(solve::Arguments),
     Keff(keff::Arguments),
     Stencil(stencil::Arguments),
+    Search(search::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Keff(arguments) => keff::run(&arguments),
         Command::Stencil(arguments) => stencil::run(&arguments),
+        Command::Search(arguments) => search::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
     };

@@ -22,6 +22,18 @@ impl OutputFile {
         Ok(Self { name: path.into(), replaced })
     }
 
+    /// The file that it will replace or create, unless it is a device or a pipe.
+    pub fn replaced(&self) -> Option<&Path> {
+        self.replaced.as_deref()
+    }
+
+    /// A nameless file that gathers slow output, and of which a killed run leaves nothing.
+    pub fn spool(&self) -> Result<File> {
+        let folder = self.replaced().and_then(Path::parent);
+        let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
+        spool.with_context(|| cannot_write(&self.name))
+    }
+
     /// Has `fill` write a new file, which takes the path's place only once it is complete.
     pub fn write(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
         let fill = |file: &File| {
@@ -71,6 +83,16 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     // `File::create_new` gives the usual permissions, where `tempfile`'s own are private.
     tempfile::Builder::new().prefix(".lanegrid-").make_in(folder, |path| File::create_new(path))
+}
+
+/// Encodes rows of red, green and blue values, with row 0 at the top.
+pub fn write_png(out: impl Write, pixels: ndarray::Array2<[u8; 3]>) -> Result<()> {
+    let mut encoder =
+        png::Encoder::new(out, pixels.ncols().try_into()?, pixels.nrows().try_into()?);
+    encoder.set_color(png::ColorType::Rgb);
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(Vec::from_iter(pixels).as_flattened())?;
+    Ok(writer.finish()?)
 }
 
 /// Writes to standard output. A reader that has stopped listening is not an error.

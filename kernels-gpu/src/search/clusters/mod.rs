@@ -59,9 +59,11 @@ impl Sheet {
         self.start(0, self.region.periods()) as usize
     }
 
-    /// The first word of one rectangle.
+    /// The first word of one rectangle. They lie an odd number of 128-byte lines apart, so that
+    /// the copies of a word do not evict each other from a cache.
     #[inline(always)]
     fn start(&self, x_period: u32, z_period: u32) -> u32 {
-        (z_period * self.periods_across() + x_period) * self.words() * self.stride()
+        let lines = (self.words() * self.stride()).div_ceil(32) | 1;
+        (z_period * self.periods_across() + x_period) * lines * 32
     }
 }

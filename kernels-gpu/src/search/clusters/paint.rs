@@ -1,7 +1,7 @@
 //! Filling a [`Sheet`].
 
 use super::{SHEET_PERIODS, Sheet};
-use crate::search::cell::{self, LOW_BITS, PERIOD, SLIME_ARC};
+use crate::search::cell::{self, PERIOD, SLIME_ARC};
 use crate::search::{Region, Rejections, pack};
 use crate::simt::{Atomic, Block, Kernel, Launch, Quad, Shared, array};
 use crate::tuning::MAP_THREADS;
@@ -56,15 +56,26 @@ impl Kernel for Paint {
                 let [near, far] =
                     array(|k| cell::x_term(region.x((x_period + k as u32) * PERIOD + column)));
                 let (rows, term) = (lows.get(thread, 0_u32), near as u32);
+                let (near, far) = (cell::upper(near), cell::upper(far));
                 let low = |k: usize| rows[k / 4].0[k % 4];
                 let bases: [u32; 32] = array(|k| cell::phase_base(low(k).wrapping_add(term)));
-                let carries = pack(|k| (low(k) % PERIOD + term % PERIOD) >> LOW_BITS != 0);
+                let carries = pack(|k| low(k) % PERIOD + term % PERIOD >= PERIOD);
+                let carry = |k: usize| carries >> k & 1;
                 let mut near_is_odd = pack(|k| cell::is_odd(low(k).wrapping_add(term)));
+                // The column's part of the upper bits, in whichever copy is even.
+                let mut even: [u32; 32] = array(|k| {
+                    (if near_is_odd >> k & 1 == 1 { far } else { near }).wrapping_add(carry(k))
+                });
                 for first in 0..region.periods().min(2) {
-                    let even: [u32; 32] = array(|k| {
-                        let term = if near_is_odd >> k & 1 == 1 { far } else { near };
-                        cell::upper(term).wrapping_add(carries >> k & 1)
-                    });
+                    if first == 1 {
+                        near_is_odd = !near_is_odd;
+                        for k in 0..32 {
+                            even[k] = near
+                                .wrapping_add(far)
+                                .wrapping_add(2 * carry(k))
+                                .wrapping_sub(even[k]);
+                        }
+                    }
                     let mut z_period = first;
                     while z_period < region.periods() {
                         let rows = uppers.get(thread, z_period);
@@ -83,7 +94,6 @@ impl Kernel for Paint {
                         }
                         z_period += 2;
                     }
-                    near_is_odd = !near_is_odd;
                 }
             },
         );
