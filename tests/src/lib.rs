@@ -59,6 +59,7 @@ pub fn seeded(cases: u32) -> Config {
 /// Compiles and runs the manual's examples.
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/search.md")]
 #[doc = include_str!("../../docs/solver.md")]
 #[doc = include_str!("../../docs/stencils.md")]
 struct Manual;

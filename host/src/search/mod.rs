@@ -39,6 +39,7 @@ mod plan;
 mod query;
 mod searcher;
 mod seed;
+mod stream;
 mod tables;
 
 pub use area::Area;
@@ -47,5 +48,6 @@ pub use error::QueryError;
 pub use pattern::Pattern;
 pub use plan::Algorithm;
 pub use query::{Hit, Search};
-pub use searcher::{Batch, Searcher};
+pub use searcher::Searcher;
 pub use seed::{ALL_SEEDS, is_slime, parse_seed};
+pub use stream::{Batch, Stream};

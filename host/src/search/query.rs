@@ -123,16 +123,12 @@ impl Search {
         Self { forced: Some(algorithm), ..self }
     }
 
-    /// All hits, in [order](super#order). For more than memory holds, use a [`Searcher`].
+    /// All hits, in [order](super#order). For more than memory holds, use [`Searcher::stream`].
     ///
     /// # Errors
     /// Those of the device.
     pub fn hits(&self, device: &Device) -> Result<Vec<Hit>> {
-        let mut hits = Vec::new();
-        for batch in Searcher::new(device, self)? {
-            self.merge(&mut hits, batch?.hits);
-        }
-        Ok(hits)
+        Searcher::new(device, self)?.run(0..self.units())
     }
 
     /// How many units it has, numbered from 0. They are independent, the same on every device,

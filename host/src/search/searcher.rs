@@ -4,54 +4,37 @@ use super::clusters::keep_best;
 use super::launch::{Launcher, MOST_RECORDS};
 use super::order::Part;
 use super::query::Goal;
-use super::{Hit, Keep, QueryError, Search, order};
+use super::{Hit, Keep, QueryError, Search, Stream, order};
 use crate::{Device, Result};
 use lanegrid_kernels::search::{Record, Region};
 use std::fmt;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 /// The most work in one launch, in a CPU core's nanoseconds: about 50 ms on a large GPU. It also
 /// keeps the blocks and items of every kernel within 32 bits.
 const LAUNCH_COST: f64 = 2e10;
 
 /// The hits that one launch, or one batch, may expect.
-const LAUNCH_HITS: f64 = (MOST_RECORDS / 4) as f64;
-
-/// The time for a batch: long beside a launch, and short for someone who waits.
-const BATCH_TIME: Duration = Duration::from_millis(200);
-
-/// The hits of some consecutive units.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Batch {
-    /// The units.
-    pub units: Range<u128>,
-    /// What [`Searcher::run`] gives for them.
-    pub hits: Vec<Hit>,
-}
+pub(super) const LAUNCH_HITS: f64 = (MOST_RECORDS / 4) as f64;
 
 /// A [`Search`] on a device.
-///
-/// As an iterator it runs all units in turn, in batches of about 0.2 s and of bounded size. It ends
-/// after an error.
 ///
 /// ```
 /// use lanegrid::Device;
 /// use lanegrid::search::{Area, Pattern, Search, Searcher};
 ///
 /// let search = Search::pattern(Pattern::square(2)?, 12345, 1, Area::WORLD)?;
-/// let first = Searcher::new(&Device::auto(), &search)?.next().unwrap()?;
-/// println!("{} hits in {:?} of {} units", first.hits.len(), first.units, search.units());
+/// let mut searcher = Searcher::new(&Device::auto(), &search)?;
+/// for batch in searcher.stream(0..search.units())?.take(2) {
+///     println!("{} hits", batch?.hits.len());
+/// }
 /// # Ok::<(), lanegrid::Error>(())
 /// ```
 pub struct Searcher {
-    search: Search,
+    pub(super) search: Search,
     launcher: Launcher,
     /// For [`Keep::Best`], the best of all units that it has run.
     best: Vec<Hit>,
-    /// The next batch, which may reach past the last unit.
-    next: Range<u128>,
 }
 
 impl Searcher {
@@ -65,7 +48,7 @@ impl Searcher {
             Goal::Clusters(..) => &[],
         };
         let launcher = Launcher::new(device, cells)?;
-        Ok(Self { search: search.clone(), launcher, best: Vec::new(), next: 0..1 })
+        Ok(Self { search: search.clone(), launcher, best: Vec::new() })
     }
 
     /// The hits of these units, in order. Any searcher may run any units, and [`Search::merge`]
@@ -77,28 +60,57 @@ impl Searcher {
     /// # Errors
     /// [`QueryError::PastTheEnd`], and those of the device.
     pub fn run(&mut self, units: Range<u128>) -> Result<Vec<Hit>> {
-        let (candidates, end) = (self.search.candidates, self.search.units());
-        if units.end > end {
-            return Err(QueryError::PastTheEnd { what: "unit", found: units.end, end }.into());
+        self.require(&units)?;
+        let mut pending = self.parts(units);
+        Ok(self.work_off(&mut pending, usize::MAX)?.0)
+    }
+
+    /// [`run`](Self::run) in batches of about 0.2 s and at most three million hits. A unit may hold
+    /// a hundred times its share of hits, so only this bounds the memory.
+    ///
+    /// # Errors
+    /// [`QueryError::PastTheEnd`].
+    pub fn stream(&mut self, units: Range<u128>) -> Result<Stream<'_>> {
+        self.require(&units).map(|()| Stream::new(self, units))
+    }
+
+    fn require(&self, units: &Range<u128>) -> Result<()> {
+        let (found, end) = (units.end, self.search.units());
+        if found > end {
+            return Err(QueryError::PastTheEnd { what: "unit", found, end }.into());
         }
+        Ok(())
+    }
+
+    /// The boxes of these units, last first.
+    pub(super) fn parts(&self, units: Range<u128>) -> Vec<Part> {
         let positions = self.search.position(units.start)..self.search.position(units.end);
-        let (mut pending, mut hits) = (candidates.parts(positions), Vec::new());
-        pending.reverse();
-        while let Some(part) = pending.pop() {
-            let Some(region) = candidates.region(&part) else { continue };
-            match self.try_part(&part, region)? {
-                Some(found) => self.search.merge(&mut hits, found),
-                None => {
-                    let halves = part.halves().expect("one candidate's records fit into a queue");
-                    pending.extend(halves.into_iter().rev());
-                }
+        self.search.candidates.parts(positions).into_iter().rev().collect()
+    }
+
+    /// Searches boxes from the end of `pending` until there are none or `enough` hits. Returns the
+    /// hits, and the positions that are done.
+    pub(super) fn work_off(
+        &mut self,
+        pending: &mut Vec<Part>,
+        enough: usize,
+    ) -> Result<(Vec<Hit>, u128)> {
+        let (mut hits, mut done) = (Vec::new(), 0);
+        while let Some(part) = pending.pop_if(|_| hits.len() < enough) {
+            if let Some(found) = self.try_part(&part)? {
+                self.search.merge(&mut hits, found);
+                done += part.candidates();
+            } else {
+                let halves = part.halves().expect("one candidate's records fit into a queue");
+                pending.extend(halves.into_iter().rev());
             }
         }
-        Ok(hits)
+        Ok((hits, done))
     }
 
     /// A box's hits, or `None` if it is to be halved.
-    fn try_part(&mut self, part: &Part, region: Region) -> Result<Option<Vec<Hit>>> {
+    fn try_part(&mut self, part: &Part) -> Result<Option<Vec<Hit>>> {
+        let Some(region) = self.search.candidates.region(part) else { return Ok(Some(Vec::new())) };
         let (floor, most_hits) = match self.search.goal {
             // Few hits at a time raise the floor sooner.
             Goal::Clusters(_, Keep::Best(count)) => (
@@ -138,25 +150,6 @@ impl Searcher {
             keep_best(&mut self.best, count);
         }
         hits
-    }
-}
-
-impl Iterator for Searcher {
-    type Item = Result<Batch>;
-
-    fn next(&mut self) -> Option<Result<Batch>> {
-        let units = self.next.start..self.next.end.min(self.search.units());
-        if units.is_empty() {
-            return None;
-        }
-        let start = Instant::now();
-        let result = self.run(units.clone());
-        let growth = BATCH_TIME.div_duration_f64(start.elapsed()).min(16.0);
-        let length =
-            ((units.end - units.start) as f64 * growth).min(LAUNCH_HITS / self.search.unit_hits);
-        let length = if result.is_ok() { (length as u128).max(1) } else { 0 };
-        self.next = units.end..units.end + length;
-        Some(result.map(|hits| Batch { units, hits }))
     }
 }
 

@@ -162,11 +162,7 @@ impl Kernel for Sieve {
                         (item as u32 % corners, item as u32 / corners * RUN_CLASSES);
                     let alive = self.sift(thread, first, left + corner, row);
                     for k in 0..RUN {
-                        survivors.push(
-                            thread,
-                            (corner * CLASSES | first) + 32 * k as u32,
-                            alive[k],
-                        );
+                        survivors.push(thread, corner * CLASSES + first + 32 * k as u32, alive[k]);
                     }
                 },
             );

@@ -50,10 +50,10 @@ sanitize)
     export LANEGRID_GPU_ONLY=1 PROPTEST_CASES="${PROPTEST_CASES:-8}"
     # Some tests never start the GPU, and some make the driver refuse a call on purpose.
     for tool in memcheck racecheck; do
-        # racecheck takes minutes for each large solve, and the small ones run the same kernels.
+        # racecheck takes minutes for each large solve or search; the small ones run the same kernels.
         skips=''
         [ "$tool" = memcheck ] || for name in every_family awkward_masks extreme_contrast_converges \
-            odd_and_thin seventy_thousand_lanes_are; do
+            odd_and_thin seventy_thousand_lanes_are data:: units:: copies_along higher_than; do
             skips="$skips --skip $name"
         done
         for program in "$here"/tests/*; do

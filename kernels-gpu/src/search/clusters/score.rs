@@ -13,7 +13,6 @@ use crate::tuning::{MAP_THREADS, SCORE_WORDS};
 const BOX_SIDE: usize = MASK_SIDE + 3;
 /// Groups of four columns in a block that have a whole box to their right.
 const GROUPS: u32 = MAP_THREADS - 4;
-const BYTES: u32 = 0x0101_0101;
 const SUM_BYTES: u32 = SCORE_WORDS * MAP_THREADS * 8;
 
 /// A mask, as the rows that it has in each column.
@@ -44,11 +43,11 @@ impl Stamp {
 #[inline(always)]
 fn squares(words: Quad<u32>) -> [u32; 2] {
     let nibbles: [u32; 4] = array(|k| {
-        let pairs = words.0[k] - (words.0[k] >> 1 & 0x55 * BYTES);
-        (pairs & 0x33 * BYTES) + (pairs >> 2 & 0x33 * BYTES)
+        let pairs = words.0[k] - (words.0[k] >> 1 & 0x5555_5555);
+        (pairs & 0x3333_3333) + (pairs >> 2 & 0x3333_3333)
     });
     let (left, right) = (nibbles[0] + nibbles[1], nibbles[2] + nibbles[3]);
-    array(|odd| (left >> (4 * odd) & 0x0F * BYTES) + (right >> (4 * odd) & 0x0F * BYTES))
+    array(|odd| (left >> (4 * odd) & 0x0F0F_0F0F) + (right >> (4 * odd) & 0x0F0F_0F0F))
 }
 
 /// Each square's count plus those of the four below it.
@@ -67,8 +66,8 @@ fn may_reach(stacks: [u32; 5], threshold: u32) -> u32 {
         (sum, any) = (sum.wrapping_add(stacks[k]), any | stacks[k]);
     }
     // Five counts below 32 cannot carry into the next byte.
-    let reached = ((sum & 0x7F * BYTES) + (128 - threshold.min(128)) * BYTES) | sum;
-    (if any & 0xE0 * BYTES == 0 { reached } else { u32::MAX }) & 0x80 * BYTES
+    let reached = ((sum & 0x7F7F_7F7F) + (128 - threshold.min(128)) * 0x0101_0101) | sum;
+    (if any & 0xE0E0_E0E0 == 0 { reached } else { u32::MAX }) & 0x8080_8080
 }
 
 /// Reports the corners of a sheet whose mask covers at least `threshold` slime chunks.
@@ -222,5 +221,17 @@ impl Kernel for Score {
                 }
             },
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::may_reach;
+
+    /// No world has boxes this full, so no search can test them.
+    #[test]
+    fn a_sum_that_overflows_its_byte_still_passes() {
+        assert_eq!(may_reach([52; 5], 221) & 0x80, 0x80);
+        assert_eq!(may_reach([31 << 8 | 11; 5], 56), 0x8000);
     }
 }

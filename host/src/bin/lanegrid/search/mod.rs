@@ -133,21 +133,22 @@ fn fill(
     }
     const TICKS: u64 = 1 << 50;
     let end = search.position(search.units()) as f64;
-    let ticks = |unit| (search.position(unit) as f64 / end * TICKS as f64) as u64;
+    let ticks = |position: u128| (position as f64 / end * TICKS as f64) as u64;
     let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left, {msg} hits")?;
     let bar = ProgressBar::new(TICKS).with_style(style).with_finish(ProgressFinish::AndClear);
-    bar.set_position(ticks(0));
+    bar.set_position(ticks(search.position(0)));
     bar.reset_eta();
 
-    let mut batches = Searcher::new(device, &search)?;
+    let mut searcher = Searcher::new(device, &search)?;
+    let mut batches = searcher.stream(0..search.units())?;
     while !table.is_full() {
         let Some(batch) = batches.next().transpose()? else { break };
         if let Some(checkpoint) = &mut checkpoint {
-            checkpoint.advance(&batch.hits, search.position(batch.units.end))?;
+            checkpoint.advance(&batch.hits, batch.end)?;
         }
         bar.suspend(|| table.add(batch.hits))?;
         bar.set_message(table.count().to_string());
-        bar.set_position(ticks(batch.units.end));
+        bar.set_position(ticks(batch.end));
     }
     Ok(())
 }
