@@ -130,7 +130,7 @@ pub fn upper(sum: u64) -> u32 {
     (sum >> LOW_BITS) as u32
 }
 
-/// The first draw times [`TO_PHASE`], in three 32-bit instructions.
+/// The first draw times twice the inverse of 5, in three 32-bit instructions.
 #[inline(always)]
 pub fn phase(base: u32, upper: u32) -> u32 {
     (upper ^ (SCRAMBLE >> LOW_BITS) as u32).wrapping_mul(PHASE_SLOPE).wrapping_add(base)

@@ -27,7 +27,7 @@ type Chunk = [u32; 2];
 
 #[inline(always)]
 fn phase([base, upper]: Chunk, middle: u32) -> u32 {
-    cell::phase(base, upper.wrapping_add(2 * middle))
+    cell::phase(base, upper.wrapping_add(middle.wrapping_mul(2)))
 }
 
 /// The shortest arc over some phases, if that is under half a turn.
@@ -133,7 +133,7 @@ impl Kernel for Classes {
             first / 32..middles.min(first + SLICE).div_ceil(32),
             #[inline(always)]
             |thread, word| {
-                let middle = |k: u32| 32 * word as u32 + k;
+                let middle = |k: u32| (32 * word as u32).wrapping_add(k);
                 let fits = pack(
                     #[inline(always)]
                     |k| leading_arc(&leading, middle(k as u32)).length() < SLIME_ARC,

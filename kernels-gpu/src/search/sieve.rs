@@ -17,7 +17,7 @@ const RUN_CLASSES: u32 = RUN as u32 * 32;
 /// A bit for each class, and then enough of them again that no run wraps around.
 const COMBINED_WORDS: u32 = CLASSES / 32 + RUN as u32;
 
-/// The words of [`Sieve::table`]: a bit for each class, repeated until no block's window wraps.
+/// The words of a table: a bit for each class, repeated until no block's window wraps.
 pub const TABLE_WORDS: u32 = CLASSES / 32 + COMBINED_WORDS;
 
 /// Finds the classes of seeds in which all of a corner's core is marked in a table.
