@@ -104,7 +104,7 @@ fn main() -> Result<()> {
         (u[[y, x]] + u[[y, x + 1]]).hypot(v[[y, x]] + v[[y + 1, x]])
     });
     let panels = [
-        Panel::potential(stream.slice(s![..;-1, ..])),
+        Panel::potential(stream.slice(s![..;-1, ..n])),
         Panel::magnitude(speed.slice(s![..;-1, ..])),
     ];
     common::save("cavity.png", &panels, 2)?;

@@ -59,6 +59,6 @@ fn main() -> Result<()> {
     let panels: Vec<_> =
         logs.slice(s![..6, .., ..]).axis_iter(Axis(0)).map(Panel::potential).collect();
     common::save("ensemble.png", &panels, 3)?;
-    // Three standard errors of the mean, and the grid's bias of a few tenths of a percent.
+    // Either of the other two means would be off by 0.5.
     common::check("mean of ln(keff) - ln(k)", mean_excess, 0.02)
 }

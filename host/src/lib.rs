@@ -13,6 +13,7 @@ pub mod levels;
 pub mod poisson;
 pub mod ranks;
 mod scan;
+pub mod search;
 pub mod stencil;
 
 pub use array::{DeviceArray, Element, Field, Float, Input, Output};

@@ -28,6 +28,7 @@ pub fn all() -> impl Iterator<Item = EntryPoint> {
         crate::field::ENTRIES,
         crate::levels::ENTRIES,
         crate::multigrid::ENTRIES,
+        crate::search::ENTRIES,
         crate::stencil::ENTRIES,
     ]
     .into_iter()

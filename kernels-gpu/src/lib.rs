@@ -24,6 +24,7 @@ pub mod field;
 pub mod grid;
 pub mod levels;
 pub mod multigrid;
+pub mod search;
 pub mod simt;
 pub mod stencil;
 pub mod tuning;

@@ -172,7 +172,7 @@ impl Case {
         let (axis, area, inner) =
             (self.axis(side / 2), self.area(cell, side / 2), self.resistance(cell, side));
         let (extent, mut other) = (self.shape()[axis], cell.clone());
-        other[axis] = (cell[axis] + if side % 2 == 0 { 1 } else { extent - 1 }) % extent;
+        other[axis] = (cell[axis] + if side.is_multiple_of(2) { 1 } else { extent - 1 }) % extent;
         let to = |outer: f64, value| Link {
             conductance: area / (inner + outer),
             unknown: None,
@@ -180,7 +180,7 @@ impl Case {
             inflow: 0.0,
         };
         let along = || [&cell.slice()[..axis], &cell.slice()[axis + 1..]].concat();
-        let is_edge = cell[axis] == if side % 2 == 0 { extent - 1 } else { 0 };
+        let is_edge = cell[axis] == if side.is_multiple_of(2) { extent - 1 } else { 0 };
         match &self.sides[side] {
             Wall::Value(u) if is_edge => to(0.0, u[&*along()]),
             Wall::Inflow(flux) if is_edge => {

@@ -2,6 +2,7 @@
 
 mod bundle;
 mod gpu;
+mod install;
 mod ptx;
 mod run;
 mod test;
@@ -21,7 +22,13 @@ enum Task {
     #[command(disable_help_flag = true)]
     Demo(Forwarded),
     /// Run formatting, clippy, rustdoc, all tests, the examples and the PTX check
-    Test,
+    Test {
+        /// Fail where MPI is missing, instead of skipping its tests
+        #[arg(long)]
+        require_mpi: bool,
+    },
+    /// Install the last commit with cargo, and build a new crate on the packages
+    Install,
     /// Write the kernels' PTX to target/ptx/kernels.ptx and check it
     Ptx,
     /// Run the benchmarks, on the GPU if there is one
@@ -42,7 +49,8 @@ fn main() -> ExitCode {
     let task = Task::parse();
     let result = Workspace::open().and_then(|workspace| match task {
         Task::Demo(Forwarded { arguments }) => run::demo(&workspace, &arguments),
-        Task::Test => test::everything(&workspace),
+        Task::Test { require_mpi } => test::everything(&workspace, require_mpi),
+        Task::Install => install::check(&workspace),
         Task::Ptx => ptx::write_and_check(&workspace),
         Task::Bench(Forwarded { arguments }) => run::bench(&workspace, &arguments),
         Task::Bundle => bundle::gather(&workspace),

@@ -13,11 +13,16 @@ const FEATURE_SETS: [&[&str]; 4] = [
     &["-p", "lanegrid-tests", "--features", "cuda"],
 ];
 
+const MPI_SET: &[&str] = &["-p", "lanegrid", "--features", "mpi"];
+
 /// Runs all checks, also after one has failed, and names those that did.
-pub fn everything(workspace: &Workspace) -> Result<()> {
+pub fn everything(workspace: &Workspace, require_mpi: bool) -> Result<()> {
     tools::add_components(workspace, &[tools::CLIPPY, tools::RUSTFMT])?;
     tools::prepare_cuda_build(workspace)?;
-    let features = gpu::features(workspace)?;
+    let (cuda, has_mpi) = (gpu::features(workspace)?, tools::has_mpi(workspace));
+    ensure!(has_mpi || !require_mpi, "MPI is required");
+    let mpi: &[&str] = if has_mpi { &["--features", "lanegrid/mpi"] } else { &[] };
+    let features = &[cuda, mpi].concat();
     let shell = &workspace.shell;
 
     let mut failed = Vec::new();
@@ -30,7 +35,7 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
     let run = |command: xshell::Cmd<'_>| Ok(command.run()?);
 
     record("rustfmt", run(cmd!(shell, "cargo fmt --all --check")));
-    for set in FEATURE_SETS {
+    for set in FEATURE_SETS.into_iter().chain(has_mpi.then_some(MPI_SET)) {
         let clippy = cmd!(shell, "cargo clippy {set...} --all-targets -- -D warnings");
         record(&format!("clippy {}", set.join(" ")), run(clippy));
     }
@@ -39,7 +44,7 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
     record("rustdoc", run(doc));
     record("tests", run(cmd!(shell, "cargo test --workspace --no-fail-fast {features...}")));
     record("examples", run_examples(workspace, features));
-    if features.is_empty() {
+    if cuda.is_empty() {
         record("the CUDA build without a GPU", start_without_gpu(workspace));
     }
     record("the PTX check", ptx::write_and_check(workspace));
@@ -55,7 +60,12 @@ fn run_examples(workspace: &Workspace, features: &[&str]) -> Result<()> {
         if artifact.target.is_example() {
             // They write their pictures where they run.
             let _folder = workspace.shell.push_dir(program.parent().unwrap_or(&workspace.root));
-            workspace.shell.cmd(&program).run()?;
+            if artifact.target.required_features.iter().any(|feature| feature == "mpi") {
+                let options = tools::MPIRUN_OPTIONS;
+                cmd!(workspace.shell, "mpirun {options...} -n 3 {program}").run()?;
+            } else {
+                workspace.shell.cmd(&program).run()?;
+            }
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 mod lanes;
 #[cfg_attr(not(feature = "mpi"), path = "no_link.rs")]
 mod link;
+mod search;
 
 #[cfg(feature = "mpi")]
 pub use mpi;

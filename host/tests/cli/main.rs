@@ -8,5 +8,6 @@ mod images;
 mod keff;
 mod mpi;
 mod others;
+mod search;
 mod solve;
 mod stencil;

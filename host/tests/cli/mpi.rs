@@ -159,3 +159,64 @@ fn an_error_on_any_rank_is_the_one_message_and_leaves_no_file() {
         assert!(message.contains(words) && message.matches("error:").count() == 1, "{message}");
     }
 }
+
+#[test]
+fn a_search_gives_the_same_hits_in_the_same_order() {
+    if !has_mpi() {
+        return;
+    }
+    let folder = Folder::new();
+    for query in [
+        "--seed 7 --size 3 --radius 30000",
+        "--seed 0 --seeds 3000 --size 3 --radius 200 --json",
+        "--seed 7 --size 1 --radius 3",
+        "--seed 7 --top 5 --radius 4000",
+        // Only its limit ends this one.
+        "--seeds all --size 4 --radius 100000 --limit 20",
+    ] {
+        let hits = assert_alike(&folder, &format!("search {query} --png map.png"), 0, &["map.png"]);
+        assert!(hits.contains("seed") && hits.len() > 30, "{query}");
+    }
+    // More hits than a rank holds back.
+    assert_alike(
+        &folder,
+        "search --seed 7 --size 1 --radius 4000 --out hits.csv",
+        0,
+        &["hits.csv"],
+    );
+    assert!(
+        assert_alike(&folder, "search --seed 7 --size 3 --out absent/hits.csv", 2, &[])
+            .contains("cannot write")
+    );
+}
+
+#[test]
+fn a_checkpoint_resumes_on_any_number_of_ranks() {
+    if !has_mpi() {
+        return;
+    }
+    // A whole world, which takes many minutes.
+    let (folder, query) = (Folder::new(), "search --seed 7 --size 3 --device cpu");
+    let line = format!("{query} --checkpoint run.json --out hits.csv");
+    let saved_hits = || {
+        let state = std::fs::read(folder.path("run.json")).ok()?;
+        serde_json::from_slice::<Value>(&state).ok()?["hits"].as_u64()
+    };
+    let mut job = mpirun(&folder, 3, &line).spawn().unwrap();
+    while saved_hits().unwrap_or(0) == 0 && job.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    // `mpirun` passes this signal on to its ranks.
+    assert!(Command::new("kill").arg(job.id().to_string()).status().unwrap().success());
+    assert!(!job.wait().unwrap().success() && !folder.path("hits.csv").exists());
+
+    let limit = format!("--limit {}", saved_hits().unwrap() + 40);
+    let (expected, line) = (folder.text(&format!("{query} {limit}"), 0), format!("{line} {limit}"));
+    let checkpoint = ["run.json", "run.json.hits"].map(|name| (name, folder.read(name)));
+    for mut command in [folder.command(&line), mpirun(&folder, 2, &line)] {
+        checkpoint.iter().for_each(|(name, bytes)| folder.write(name, bytes));
+        assert!(command.status().unwrap().success() && !folder.path("run.json").exists());
+        assert!(folder.read("hits.csv") == expected.as_bytes());
+        std::fs::remove_file(folder.path("hits.csv")).unwrap();
+    }
+}

@@ -74,7 +74,10 @@ fn the_first_bad_lane_is_named_and_a_cancellation_reaches_every_slice() -> Resul
         );
 
         let mut calls = 0;
-        let cancel = Run::new().progress(|_| ControlFlow::Break(calls += 1));
+        let cancel = Run::new().progress(|_| {
+            calls += 1;
+            ControlFlow::Break(())
+        });
         let report =
             Solver::builder(&good.operator()).solve_in_slices(&device, &good.b, &mut x, cancel)?;
         assert!(

@@ -3,9 +3,11 @@
 //! Nothing needs root. Toolchain components go where rustup keeps them, the rest under `target/`.
 
 mod libcuda;
+mod mpi;
 mod ptxas;
 
 pub use libcuda::DRIVER_LIBRARY;
+pub use mpi::{MPIRUN_OPTIONS, has_mpi};
 pub use ptxas::ptxas;
 
 use crate::workspace::Workspace;

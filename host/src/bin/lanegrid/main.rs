@@ -13,6 +13,7 @@ mod output;
 mod picture;
 mod progress;
 mod report;
+mod search;
 mod solve;
 mod stencil;
 
@@ -33,6 +34,7 @@ Examples:
   lanegrid keff slices/ --volume --axis z --png flow.png
   lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
   lanegrid stencil star b.npy --out a.npy
+  lanegrid search --seed 12345 --top 10 --radius 2000
   lanegrid demo
   lanegrid devices
 
@@ -42,6 +44,7 @@ enum Command {
     Solve(solve::Arguments),
     Keff(keff::Arguments),
     Stencil(stencil::Arguments),
+    Search(search::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
     /// Print a script that completes lanegrid's arguments in a shell
@@ -75,6 +78,7 @@ fn run(command: Command, ranks: &Ranks) -> anyhow::Result<ExitCode> {
     match command {
         Command::Solve(arguments) => solve::run(&arguments, ranks),
         Command::Keff(arguments) => keff::run(&arguments, ranks),
+        Command::Search(arguments) => search::run(&arguments, ranks),
         // The rest are not shared out.
         _ if ranks.rank() > 0 => Ok(ExitCode::SUCCESS),
         Command::Stencil(arguments) => stencil::run(&arguments),

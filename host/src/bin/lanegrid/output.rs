@@ -28,6 +28,18 @@ impl OutputFile {
         path.filter(|_| ranks.rank() == 0).map(Self::check).transpose()
     }
 
+    /// The file that it will replace or create, unless it is a device or a pipe.
+    pub fn replaced(&self) -> Option<&Path> {
+        self.replaced.as_deref()
+    }
+
+    /// A nameless file that gathers slow output, and of which a killed run leaves nothing.
+    pub fn spool(&self) -> Result<File> {
+        let folder = self.replaced().and_then(Path::parent);
+        let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
+        spool.with_context(|| cannot_write(&self.name))
+    }
+
     /// Has `fill` write a new file, which takes the path's place only once it is complete.
     pub fn write(&self, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
         let fill = |file: &File| {

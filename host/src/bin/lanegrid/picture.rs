@@ -101,11 +101,16 @@ pub fn write_png(
         let (top, left) = (MARGIN + index / across * tall, MARGIN + index % across * wide);
         pixels.slice_mut(s![top..top + panel.nrows(), left..left + panel.ncols()]).assign(panel);
     }
+    encode(out, pixels)
+}
 
+/// Writes rows of pixels as a PNG.
+pub fn encode(out: impl Write, pixels: Array2<Colour>) -> Result<(), png::EncodingError> {
+    let (height, width) = pixels.dim();
     let mut encoder = png::Encoder::new(out, width as u32, height as u32);
     encoder.set_color(png::ColorType::Rgb);
     encoder.set_compression(png::Compression::Fast);
     let mut writer = encoder.write_header()?;
-    writer.write_image_data(pixels.into_raw_vec_and_offset().0.as_flattened())?;
+    writer.write_image_data(Vec::from_iter(pixels).as_flattened())?;
     writer.finish()
 }
