@@ -71,6 +71,7 @@ pub fn seeded(cases: u32) -> Config {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/search.md")]
+#[doc = include_str!("../../docs/models.md")]
 #[doc = include_str!("../../docs/solver.md")]
 #[doc = include_str!("../../docs/stencils.md")]
 struct Manual;

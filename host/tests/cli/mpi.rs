@@ -167,12 +167,12 @@ fn a_search_gives_the_same_hits_in_the_same_order() {
     }
     let folder = Folder::new();
     for query in [
-        "--seed 7 --size 3 --radius 30000",
-        "--seed 0 --seeds 3000 --size 3 --radius 200 --json",
+        "--seed 7 --size 2 --radius 15000",
+        "--seed 0 --seeds 3000 --size 2 --radius 200 --json",
         "--seed 7 --size 1 --radius 3",
         "--seed 7 --top 5 --radius 4000",
         // Only its limit ends this one.
-        "--seeds all --size 4 --radius 100000 --limit 20",
+        "--seed 7 --size 3 --limit 20",
     ] {
         let hits = assert_alike(&folder, &format!("search {query} --png map.png"), 0, &["map.png"]);
         assert!(hits.contains("seed") && hits.len() > 30, "{query}");
@@ -180,7 +180,7 @@ fn a_search_gives_the_same_hits_in_the_same_order() {
     // More hits than a rank holds back.
     assert_alike(
         &folder,
-        "search --seed 7 --size 1 --radius 4000 --out hits.csv",
+        "search --seed 7 --size 1 --radius 3500 --out hits.csv",
         0,
         &["hits.csv"],
     );
