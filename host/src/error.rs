@@ -75,8 +75,8 @@ pub enum Error {
     /// There is no GPU to use. The text says what to do.
     #[error("no GPU: {0}")]
     NoGpu(String),
-    /// The CUDA driver reported a failure.
-    #[error("{call} failed with CUDA error {code} ({name})")]
+    /// The CUDA driver reported a failure. The text says if it has left the GPU unusable.
+    #[error("{call} failed with CUDA error {code} ({name}){}", aftermath(*code))]
     Cuda {
         /// The driver function.
         call: &'static str,
@@ -101,6 +101,14 @@ pub enum Error {
         /// The kernel, block, thread and memory.
         place: String,
     },
+}
+
+/// After a fault in a kernel or in the hardware, every call into the context fails.
+fn aftermath(code: u32) -> &'static str {
+    match code {
+        214 | 220 | 700 | 702 | 710 | 714..=719 => "; this process can no longer use the GPU",
+        _ => "",
+    }
 }
 
 impl Error {

@@ -55,7 +55,7 @@ fn every_colour_type_and_depth_gives_the_same_result() {
     }
 }
 
-fn tiff(k: &Array3<f64>, compression: Compression) -> Vec<u8> {
+pub fn tiff(k: &Array3<f64>, compression: Compression) -> Vec<u8> {
     let mut bytes = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new(&mut bytes).unwrap().with_compression(compression);
     for (z, page) in k.outer_iter().enumerate() {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod files;
 mod formats;
+mod fuzz;
 mod harness;
 mod images;
 mod keff;

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod convergence;
+mod fuzz;
 mod inputs;
 mod properties;
 mod reuse;

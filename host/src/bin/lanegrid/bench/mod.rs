@@ -1,0 +1,126 @@
+//! `lanegrid bench`.
+
+mod others;
+mod solves;
+
+use crate::options::Common;
+use crate::solve::timed;
+use crate::{output, progress};
+use anyhow::{Context, Result, ensure};
+use lanegrid::{Device, DeviceArray, DeviceKind};
+use ndarray::ArrayD;
+use rayon::prelude::*;
+use serde::Serialize;
+use std::process::ExitCode;
+
+/// Timings of which the median counts.
+const REPEATS: usize = 3;
+
+/// Time every feature on this machine
+///
+/// Inputs are generated, and lie in device memory. Where the bytes that a job must move set a
+/// floor, the table says what share of that speed it reaches.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  lanegrid bench\n  lanegrid bench solve star --json")]
+pub struct Arguments {
+    /// Only the cases whose names contain one of these
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+type Case = (&'static str, fn(&Bench) -> Result<Timing>);
+
+/// The device under test.
+struct Bench {
+    device: Device,
+    /// 4 on a GPU and 1 on the CPU: about how much longer each side of an input is.
+    scale: usize,
+}
+
+struct Timing {
+    size: String,
+    seconds: f64,
+    /// What the job must read and write, where that sets its floor.
+    bytes: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Row {
+    name: &'static str,
+    size: String,
+    ms: f64,
+    floor_ms: Option<f64>,
+}
+
+impl Bench {
+    /// The median time of a call, after one to warm up. Short ones are timed in runs of 10 ms.
+    fn seconds(&self, mut call: impl FnMut() -> lanegrid::Result<()>) -> Result<f64> {
+        let mut time = |calls: u32| {
+            let run = || (0..calls).try_for_each(|_| call()).and_then(|()| self.device.synchronize());
+            timed(&self.device, run).map(|((), time)| time.as_secs_f64() / f64::from(calls))
+        };
+        let calls = (0.01 / time(1)?).ceil() as u32;
+        let mut times = (0..REPEATS).map(|_| time(calls)).collect::<lanegrid::Result<Vec<_>>>()?;
+        times.sort_by(f64::total_cmp);
+        Ok(times[REPEATS / 2])
+    }
+
+    /// Values from −1 to 1.
+    fn noise<T: lanegrid::Float>(&self, shape: &[usize]) -> Result<DeviceArray<T>> {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let values = ArrayD::from_shape_simple_fn(shape, || T::from(2.0 * rng.f32() - 1.0));
+        Ok(DeviceArray::upload(&self.device, &values)?)
+    }
+
+    /// The bytes that a copy reads and writes in a second. On the CPU all threads take part.
+    fn bandwidth(&self) -> Result<f64> {
+        let len = self.scale << 26;
+        let seconds = if self.device.kind() == DeviceKind::Cpu {
+            let (from, mut to) = (vec![1_f32; len], vec![0_f32; len]);
+            self.seconds(|| {
+                to.par_chunks_mut(1 << 20).zip(from.par_chunks(1 << 20)).for_each(|(to, from)| to.copy_from_slice(from));
+                Ok(())
+            })
+        } else {
+            let (from, mut to) = (self.noise::<f32>(&[len])?, DeviceArray::zeros(&self.device, &[len])?);
+            self.seconds(|| to.assign(&from))
+        };
+        Ok((2 * size_of::<f32>() * len) as f64 / seconds?)
+    }
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let all = || solves::CASES.into_iter().chain(others::CASES);
+    for name in &arguments.names {
+        let names: Vec<_> = all().map(|(name, _)| name).collect();
+        ensure!(names.iter().any(|known| known.contains(name)), "no case is named {name:?}; there are {names:?}");
+    }
+    let is_wanted = |(name, _): &Case| arguments.names.is_empty() || arguments.names.iter().any(|part| name.contains(part));
+    let device = arguments.common.open_device()?;
+    let bench = Bench { scale: if device.kind() == DeviceKind::Cuda { 4 } else { 1 }, device };
+
+    let progress = progress::show("copy");
+    let (bandwidth, mut rows) = (bench.bandwidth()?, Vec::new());
+    for (name, case) in all().filter(is_wanted) {
+        progress.set_message(name);
+        let Timing { size, seconds, bytes } = case(&bench).context(name)?;
+        rows.push(Row { name, size, ms: seconds * 1e3, floor_ms: bytes.map(|bytes| bytes as f64 / bandwidth * 1e3) });
+    }
+    drop(progress);
+
+    let (device, hardware, copy) = (bench.device.kind().to_string(), bench.device.description(), bandwidth / 1e9);
+    if arguments.common.json {
+        output::print_json(&serde_json::json!({ "device": device, "hardware": hardware, "copy_gb_per_s": copy, "cases": rows }))?;
+    } else {
+        output::print(|out| {
+            writeln!(out, "{hardware}, copying {copy:.1} GB/s\n\n{:<20}{:<32}{:>10}{:>10}{:>7}", "case", "size", "ms", "floor", "share")?;
+            rows.iter().try_for_each(|Row { name, size, ms, floor_ms }| {
+                let floor = floor_ms.map(|floor| format!("{floor:>10.3}{:>6.0}%", 100.0 * floor / ms));
+                writeln!(out, "{name:<20}{size:<32}{ms:>10.3}{}", floor.unwrap_or_default())
+            })
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
