@@ -23,10 +23,15 @@ pub trait Entry: Kernel {
 
 /// Every entry point of the crate.
 pub fn all() -> impl Iterator<Item = EntryPoint> {
-    [crate::levels::ENTRIES, crate::multigrid::ENTRIES, crate::stencil::ENTRIES]
-        .into_iter()
-        .flatten()
-        .copied()
+    [
+        crate::levels::ENTRIES,
+        crate::multigrid::ENTRIES,
+        crate::sparse::ENTRIES,
+        crate::stencil::ENTRIES,
+    ]
+    .into_iter()
+    .flatten()
+    .copied()
 }
 
 /// Declares a family's entry points, as `name: Kernel, barriers = N[, registers = N];`.

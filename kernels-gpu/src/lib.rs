@@ -22,5 +22,6 @@ pub mod entry;
 pub mod levels;
 pub mod multigrid;
 pub mod simt;
+pub mod sparse;
 pub mod stencil;
 pub mod tuning;

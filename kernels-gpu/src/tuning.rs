@@ -24,3 +24,18 @@ pub const TILE_RUN: usize = 2;
 /// The most nodes that are solved by a dense inverse. It replaces about four small levels, each
 /// of which would cost two launches a visit.
 pub const DENSE_NODES: u32 = 96;
+
+/// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd
+/// number keeps neighbouring threads in different banks.
+pub const OWNER_RUN: usize = 20;
+
+/// Threads in a block of the sparse product. With 16 entries each, a multiprocessor has about
+/// 100 KB of the matrix in flight, and over half of its cache left for `x`.
+pub const PRODUCT_THREADS: u32 = 128;
+
+/// The most padding with which a tile keeps a row whole: 3% of a tile. A matrix with no longer
+/// row needs no second launch.
+pub const TILE_SLACK: u64 = 64;
+
+/// The most pieces of a row that one thread adds up, in about the time of one more launch.
+pub const JOIN_PIECES: u32 = 64;

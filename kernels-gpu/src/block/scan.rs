@@ -1,29 +1,33 @@
 //! Exclusive prefix sums: across a block, and across an array in two kernels.
 
 use super::{reduce, reduce_bytes};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Shared, Thread, WARP};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Plain, Shared, Thread, WARP};
 use crate::tuning::{MAP_THREADS, SCAN_RUN};
 
 /// Values that one block scans.
 pub const SCAN_CHUNK: usize = MAP_THREADS as usize * SCAN_RUN;
 
-/// Gives each thread the sum of the values of all earlier threads. One barrier.
+/// Gives each thread the values of all earlier threads, combined. One barrier.
 ///
+/// `combine` is associative and commutative, and the default value is neutral for it.
 /// `scratch` holds one value for each warp.
 #[inline(always)]
-pub fn exclusive_scan<B: Block>(
+pub fn exclusive_scan<B: Block, T: Plain + Default>(
     block: B,
-    scratch: Shared<u64>,
-    values: &B::Local<u64>,
-) -> B::Local<u64> {
+    scratch: Shared<T>,
+    values: &B::Local<T>,
+    combine: impl Fn(T, T) -> T,
+) -> B::Local<T> {
     // Each thread holds the sum in its warp without and with its own value.
-    let mut sums = block.map(values, |_, &value| [0, value]);
+    let mut sums = block.map(values, |_, &value| [T::default(), value]);
     for round in 0..WARP.ilog2() {
         let distance = 1 << round;
         block.shuffle(
             &mut sums,
             |place| place.wrapping_sub(distance),
-            |place, own, other| if place < distance { own } else { own.map(|sum| sum + other[1]) },
+            |place, own, other| {
+                if place < distance { own } else { own.map(|sum| combine(sum, other[1])) }
+            },
         );
     }
     block.update(&mut sums, |thread, sum| {
@@ -33,7 +37,8 @@ pub fn exclusive_scan<B: Block>(
     });
     block.sync();
     block.map(&sums, |thread, sum| {
-        (0..thread.index() / WARP).fold(sum[0], |total, warp| total + scratch.get(thread, warp))
+        (0..thread.index() / WARP)
+            .fold(sum[0], |total, warp| combine(total, scratch.get(thread, warp)))
     })
 }
 
@@ -100,7 +105,7 @@ impl Kernel for ScanChunks {
         let sums = block.local(|thread| {
             run_of(block, thread, self.count).map(|index| self.values.get(thread, index)).sum()
         });
-        let mut before = exclusive_scan(block, Shared::START, &sums);
+        let mut before = exclusive_scan(block, Shared::START, &sums, |a: u64, b| a + b);
         block.update(&mut before, |thread, before| {
             for index in run_of(block, thread, self.count) {
                 let value = self.values.get(thread, index);

@@ -57,12 +57,15 @@ pub(super) fn element_address<T>(start: u64, index: u32) -> u64 {
     address
 }
 
-/// One `ld` in the given space. Read-only loads are pure, so unused ones vanish.
+/// One `ld` in the given space. Read-only loads are pure, so unused ones vanish. Streamed ones
+/// are not `.nc`, which would let the assembler move them past a barrier.
 macro_rules! load {
     ($space:expr, $address:expr, $shape:literal, $($class:ident $word:expr),+) => {
         match $space {
             Space::ReadOnly => asm!(concat!("ld.global.nc", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(pure, readonly, nostack)),
+            Space::Streamed => asm!(concat!("ld.global.cs", $shape), $(out($class) $word,)+
+                in(reg64) $address, options(readonly, nostack)),
             Space::Global => asm!(concat!("ld.global", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(readonly, nostack)),
             Space::Shared => asm!(concat!("ld.shared", $shape), $(out($class) $word,)+

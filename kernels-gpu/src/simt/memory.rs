@@ -47,6 +47,8 @@ pub enum Space {
     Global,
     /// Device memory that nothing writes during the launch.
     ReadOnly,
+    /// The same, where it is read only once: the caches drop it first.
+    Streamed,
     /// The block's shared memory.
     Shared,
 }
@@ -168,6 +170,15 @@ macro_rules! nullable {
     )+};
 }
 nullable!(Const, Mut);
+
+impl<T: Plain> Const<T> {
+    /// Reads an element that is not needed again, and spares the caches for those that are. The
+    /// load starts before the next barrier.
+    #[inline(always)]
+    pub fn stream(self, reader: impl Reader, index: impl Index) -> T {
+        reader.load(Space::Streamed, self.0, index)
+    }
+}
 
 impl<T: Plain> Mut<T> {
     /// Writes one element.
