@@ -66,6 +66,9 @@ pub enum Error {
     /// A transfer between two [levels](crate::levels::Level) that are not parent and child.
     #[error("the coarse level was not made by `coarsen` on this fine level")]
     UnrelatedLevels,
+    /// The arrays or the file of a sparse matrix are at fault.
+    #[error(transparent)]
+    Sparse(#[from] crate::sparse::MatrixError),
     /// There is no GPU to use. The text says what to do.
     #[error("no GPU: {0}")]
     NoGpu(String),

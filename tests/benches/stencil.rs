@@ -7,7 +7,7 @@
 
 use lanegrid::stencil::{Jacobi, Schedule, Star};
 use lanegrid::{Device, DeviceArray, DeviceKind, Float};
-use lanegrid_tests::bench::{Outcome, cases, seconds};
+use lanegrid_tests::bench::{Outcome, cases, copy_bandwidth, seconds};
 use ndarray::{Array2, Array3, ArrayD, NdFloat, Zip, s};
 
 /// Each with its target on an H100.
@@ -60,10 +60,7 @@ struct Bench {
 impl Bench {
     fn new() -> Outcome<Self> {
         let device = Device::auto();
-        let from = DeviceArray::<f32>::upload(&device, &noise(&[1 << 28]))?;
-        let mut to = DeviceArray::zeros(&device, from.shape())?;
-        let bandwidth = (2_u64 << 30) as f64 / seconds(&device, || to.assign(&from))?;
-        Ok(Self { device, bandwidth })
+        Ok(Self { bandwidth: copy_bandwidth(&device)?, device })
     }
 
     /// On the CPU, how many times as long `plain` takes.

@@ -1,6 +1,6 @@
 //! What the benchmarks share.
 
-use lanegrid::Device;
+use lanegrid::{Device, DeviceArray};
 use std::time::Instant;
 
 /// The result of a benchmark.
@@ -34,4 +34,12 @@ pub fn seconds(device: &Device, mut call: impl FnMut() -> lanegrid::Result<()>) 
     time(1)?;
     let calls = (0.01 / time(1)?).ceil() as u32;
     Ok(median((0..REPEATS).map(|_| time(calls)).collect::<Outcome<_>>()?))
+}
+
+/// The bytes that a copy on the device reads and writes in a second.
+pub fn copy_bandwidth(device: &Device) -> Outcome<f64> {
+    let values = ndarray::Array1::from_iter((0..1 << 28).map(|k| k as f32));
+    let from = DeviceArray::upload(device, &values)?;
+    let mut to = DeviceArray::zeros(device, from.shape())?;
+    Ok((2_u64 << 30) as f64 / seconds(device, || to.assign(&from))?)
 }

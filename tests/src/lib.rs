@@ -60,5 +60,6 @@ pub fn seeded(cases: u32) -> Config {
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/solver.md")]
+#[doc = include_str!("../../docs/sparse.md")]
 #[doc = include_str!("../../docs/stencils.md")]
 struct Manual;

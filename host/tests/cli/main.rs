@@ -7,4 +7,5 @@ mod harness;
 mod keff;
 mod others;
 mod solve;
+mod sparse;
 mod stencil;

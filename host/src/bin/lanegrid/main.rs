@@ -11,6 +11,7 @@ mod output;
 mod progress;
 mod report;
 mod solve;
+mod sparse;
 mod stencil;
 
 use clap::Parser;
@@ -28,6 +29,8 @@ Examples:
   lanegrid keff permeability.npy --axis y
   lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
   lanegrid stencil star b.npy --out a.npy
+  lanegrid sparse spmv a.mtx --x x.npy --out y.npy
+  lanegrid sparse owners a.mtx --out rows.npy
   lanegrid demo
   lanegrid devices
 
@@ -37,6 +40,7 @@ enum Command {
     Solve(solve::Arguments),
     Keff(keff::Arguments),
     Stencil(stencil::Arguments),
+    Sparse(sparse::Arguments),
     Demo(demo::Arguments),
     Devices(devices::Arguments),
 }
@@ -48,6 +52,7 @@ fn main() -> ExitCode {
         Command::Solve(arguments) => solve::run(&arguments),
         Command::Keff(arguments) => keff::run(&arguments),
         Command::Stencil(arguments) => stencil::run(&arguments),
+        Command::Sparse(arguments) => sparse::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
     };

@@ -1,13 +1,12 @@
 //! `lanegrid stencil`.
 
-use crate::numpy::{StoredArray, Target};
+use crate::numpy::{StoredArray, Target, zeros};
 use crate::options::{Common, positive};
 use crate::output::{self, OutputFile};
 use crate::progress;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use lanegrid::stencil::{Jacobi, Star};
 use lanegrid::{Device, Error, Float};
-use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::{WritableElement, WriteNpyExt};
 use serde_json::json;
 use std::path::PathBuf;
@@ -121,13 +120,6 @@ fn apply<T: Float + Target + WritableElement>(
     progress.set_message("writing");
     out.write(|file| Ok(result.write_npy(file)?))?;
     Ok((result.shape().into(), milliseconds))
-}
-
-fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
-    let (len, mut values) = (shape.iter().product(), Vec::new());
-    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
-    values.resize(len, T::ZERO);
-    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
 }
 
 fn timed(call: impl FnOnce() -> Result<(), Error>) -> Result<f64, Error> {

@@ -5,6 +5,7 @@ mod dtype;
 pub use dtype::{Dtype, Target};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use lanegrid::Float;
 use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
 use std::fs::File;
@@ -18,6 +19,14 @@ const MAX_HEADER_BYTES: u64 = 10_000;
 const MAX_DEFLATE_RATIO: u64 = 1032;
 /// Small enough to be converted while still in cache, and a multiple of every element size.
 const CHUNK_BYTES: usize = 1 << 18;
+
+/// An array for a result, or an error where `ndarray` would abort.
+pub fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
+    let (len, mut values) = (shape.iter().product(), Vec::new());
+    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
+    values.resize(len, T::ZERO);
+    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
+}
 
 /// An `.npz` archive.
 pub struct Archive {
