@@ -1,7 +1,7 @@
 //! Times the sparse kernels on device arrays: `cargo xtask bench sparse [CASE …]`.
 //!
-//! A case is a matrix of [`MATRICES`], or `read:FILE.mtx` with an absolute path. On the CPU a matrix
-//! is a quarter of its size on a GPU, and its product is timed beside nalgebra-sparse's.
+//! A case is a matrix of [`MATRICES`], or `read:FILE.mtx` with an absolute path. On the CPU the
+//! large matrices have a quarter of the entries, and products are timed beside nalgebra-sparse's.
 
 use lanegrid::sparse::{DeviceMatrix, Matrix, Slicer};
 use lanegrid::{Device, DeviceArray, DeviceKind, Float};

@@ -48,7 +48,7 @@ impl Analysis {
         Ok(analysis)
     }
 
-    /// The row that owns an entry at most a tile after the start of row `from`'s part in that tile.
+    /// The owner of an entry that is at most a tile past one of row `from`.
     fn owner(&self, from: u32, entry: u64) -> u32 {
         let last = from.saturating_add(TILE as u32).min(self.filled_rows.len() as u32 - 1);
         last_at_most(from..=last, entry, |row| self.offsets[row as usize])
@@ -123,12 +123,9 @@ impl Analysis {
     /// The bit set for [`ScaleEmptyRows`], of a matrix with so many rows.
     pub fn empty_rows<T: Float>(&self, rows: usize) -> Result<Vec<u32>> {
         let words = ScaleEmptyRows::<T>::words_for(rows);
-        let (mut empty, mut next) = (host_vec(words)?, 0);
+        let mut empty = host_vec(words)?;
         empty.resize(words, 0);
-        for filled in self.filled_rows.iter().map(|&row| row as usize).chain([rows]) {
-            ScaleEmptyRows::<T>::mark(&mut empty, next..filled);
-            next = filled + 1;
-        }
+        ScaleEmptyRows::<T>::mark(&mut empty, rows, &self.filled_rows);
         Ok(empty)
     }
 }

@@ -55,8 +55,8 @@ impl<T: Float> DeviceMatrix<T> {
     /// Analyses a matrix and copies it to `device`.
     ///
     /// # Errors
-    /// [`Error::TooLarge`] for 2³² rows or columns or more, where [`Matrix::compact`] may help, or
-    /// for more than 2⁴⁰ entries; [`Error::OutOfMemory`].
+    /// [`Error::TooLarge`] for 2³² rows or columns or more (see [`Matrix::compact`]), or for more
+    /// than 2⁴⁰ entries; [`Error::OutOfMemory`].
     pub fn upload<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
         let [rows, columns] = matrix.shape();
         check::at_most("rows for a product", rows, u32::MAX.into())?;

@@ -24,7 +24,7 @@ pub(super) struct Triplet<T> {
     pub value: T,
 }
 
-/// Entries in groups of consecutive rows. Within a group they are in the order of their arrival.
+/// Entries in numbered groups. Within a group they are in the order of their arrival.
 #[derive(Default)]
 pub(super) struct Groups<T> {
     triplets: Vec<Triplet<T>>,
@@ -32,27 +32,26 @@ pub(super) struct Groups<T> {
 }
 
 impl<T: Float> Groups<T> {
-    /// A counting sort of entries in the rows `rows`, into at most `most` groups. That is 2 or more.
+    /// A counting sort into `count` groups.
     fn fill<'a>(
         &mut self,
         parts: impl Iterator<Item = &'a [Triplet<T>]> + Clone,
-        rows: Range<u64>,
-        most: usize,
+        count: usize,
+        group: impl Fn(&Triplet<T>) -> usize,
     ) -> Result<()> {
-        let shift = group_shift(rows.end - rows.start, most);
-        let group = |triplet: &Triplet<T>| ((triplet.row - rows.start) >> shift) as usize;
         self.ends.clear();
-        self.ends.resize((rows.end - rows.start).div_ceil(1 << shift) as usize, 0);
-        parts.clone().flatten().for_each(|triplet| self.ends[group(triplet)] += 1);
-        let len =
-            self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        self.ends.resize(count, 0);
+        let ends = &mut self.ends[..];
+        parts.clone().flatten().for_each(|triplet| ends[group(triplet)] += 1);
+        let len = ends.iter_mut().fold(0, |start, size| start + std::mem::replace(size, start));
         if len > self.triplets.capacity() {
             self.triplets = host_vec(len)?;
         }
         self.triplets.resize(len, Triplet::default());
+        let triplets = &mut self.triplets[..];
         parts.flatten().for_each(|triplet| {
-            let next = &mut self.ends[group(triplet)];
-            self.triplets[*next] = *triplet;
+            let next = &mut ends[group(triplet)];
+            triplets[*next] = *triplet;
             *next += 1;
         });
         Ok(())
@@ -63,20 +62,22 @@ impl<T: Float> Groups<T> {
     }
 }
 
-/// The least shift that maps `rows` rows to at most `most` groups.
-fn group_shift(rows: u64, most: usize) -> u32 {
-    rows.div_ceil(most as u64).next_power_of_two().ilog2()
+/// The bits that an index below `count` takes.
+fn bits(count: u64) -> u32 {
+    count.next_power_of_two().ilog2()
 }
 
 /// The batches of one matrix, whose entries are all within its shape.
 pub(super) struct Assembly<T> {
     shape: [u64; 2],
+    /// The bits of a row within its band.
+    row_bits: u32,
     pub batches: Vec<Groups<T>>,
 }
 
 impl<T: Float> Assembly<T> {
     pub fn new(shape: [u64; 2]) -> Self {
-        Self { shape, batches: Vec::new() }
+        Self { shape, row_bits: bits(shape[0].div_ceil(BANDS as u64)), batches: Vec::new() }
     }
 
     /// The matrix of the entries `triplet(0)` to `triplet(count − 1)`.
@@ -96,7 +97,9 @@ impl<T: Float> Assembly<T> {
     /// Prepares entries for [`batches`](Self::batches).
     pub fn batch(&self, triplets: &[Triplet<T>]) -> Result<Groups<T>> {
         let mut batch = Groups::default();
-        batch.fill([triplets].into_iter(), 0..self.shape[0], BANDS)?;
+        batch.fill([triplets].into_iter(), BANDS, |triplet| {
+            (triplet.row >> self.row_bits) as usize
+        })?;
         Ok(batch)
     }
 
@@ -111,9 +114,8 @@ impl<T: Float> Assembly<T> {
 
     /// Sorts the entries, and adds up duplicates in the order of their arrival.
     pub fn finish(self) -> Result<Matrix<'static, T>> {
-        let bands = self.batches.first().map_or(0, |batch| batch.ends.len());
         let sizes: Vec<usize> =
-            (0..bands).map(|band| self.band(band).map(<[_]>::len).sum()).collect();
+            (0..BANDS).map(|band| self.band(band).map(<[_]>::len).sum()).collect();
         let (mut columns, mut values) = (zeros(self.entries())?, zeros(self.entries())?);
         let rows: Vec<_> = (parts(&mut columns, &sizes), parts(&mut values, &sizes))
             .into_par_iter()
@@ -152,12 +154,23 @@ impl<T: Float> Assembly<T> {
 
     /// Leaves the `size` entries of a band in `groups`, by row and column.
     fn sort(&self, band: usize, size: usize, groups: &mut Groups<T>) -> Result<()> {
-        let shift = group_shift(self.shape[0], BANDS);
-        let first = (band as u64) << shift;
-        groups.fill(self.band(band), first..first + (1 << shift), 2 * size.max(1))?;
-        for group in 0..groups.ends.len() {
-            let range = groups.range(group);
-            groups.triplets[range].sort_by_key(|triplet| (triplet.row, triplet.column));
+        // Groups go by the leading bits of the row and then the column, and hold about one entry.
+        let (column_bits, group_bits) = (bits(self.shape[1]), bits(size as u64));
+        let row_shift = self.row_bits.saturating_sub(group_bits);
+        let from_column = group_bits.saturating_sub(self.row_bits).min(column_bits);
+        let (first, column_shift) = ((band as u64) << self.row_bits, column_bits - from_column);
+        let group = |triplet: &Triplet<T>| {
+            ((triplet.row - first) >> row_shift << from_column | triplet.column >> column_shift)
+                as usize
+        };
+        groups.fill(self.band(band), 1 << (self.row_bits - row_shift + from_column), group)?;
+        let place =
+            |triplet: &Triplet<T>| u128::from(triplet.row) << 64 | u128::from(triplet.column);
+        for next in 1..size {
+            if place(&groups.triplets[next]) < place(&groups.triplets[next - 1]) {
+                let disordered = groups.range(group(&groups.triplets[next]));
+                groups.triplets[disordered].sort_by_key(place);
+            }
         }
         Ok(())
     }
@@ -169,17 +182,21 @@ fn merge<T: Float>(
     columns: &mut [u64],
     values: &mut [T],
 ) -> Vec<(u64, u64)> {
-    let mut next = 0;
-    let write_row = |row: &[Triplet<T>]| {
-        let start = next;
-        for same in row.chunk_by(|a, b| a.column == b.column) {
-            columns[next] = same[0].column;
-            values[next] = same[1..].iter().fold(same[0].value, |sum, other| sum + other.value);
-            next += 1;
+    let (mut rows, mut kept) = (Vec::new(), 0);
+    let mut last = Triplet { row: u64::MAX, ..Triplet::default() };
+    for &triplet in sorted {
+        if triplet.row != last.row {
+            rows.push((triplet.row, kept as u64));
+        } else if triplet.column == last.column {
+            values[kept - 1] = values[kept - 1] + triplet.value;
+            continue;
         }
-        (row[0].row, (next - start) as u64)
-    };
-    sorted.chunk_by(|a, b| a.row == b.row).map(write_row).collect()
+        (columns[kept], values[kept]) = (triplet.column, triplet.value);
+        (last, kept) = (triplet, kept + 1);
+    }
+    // From where each row starts to its length.
+    rows.iter_mut().rfold(kept as u64, |end, (_, start)| std::mem::replace(start, end - *start));
+    rows
 }
 
 /// All threads touch the new pages, which is most of the cost.

@@ -25,7 +25,8 @@ proptest! {
             let row = rng.random_range(0..rows) >> rng.random_range(0..8);
             coo.push(row, rng.random_range(0..columns), f64::from(rng.random_range(-9..9)));
         }
-        prop_assert!(triplets(&Matrix::try_from(&coo)?) == expected_triplets(&CsrMatrix::from(&coo)));
+        let expected = expected_triplets(&CsrMatrix::from(&coo));
+        prop_assert!(triplets(&Matrix::try_from(&coo)?) == expected);
     }
 }
 

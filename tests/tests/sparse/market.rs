@@ -20,6 +20,8 @@ const CLEAN: &str = "\
 3 1 -0.25
 3 2 7
 ";
+/// Each symmetry, and the factor of an entry's mirror image.
+const MIRRORS: &[(&str, f64)] = &[("general", 0.0), ("symmetric", 1.0), ("skew-symmetric", -1.0)];
 
 fn read(file: impl AsRef<[u8]>) -> Result<Matrix<'static, f64>> {
     Matrix::read_matrix_market(file.as_ref())
@@ -41,7 +43,7 @@ proptest! {
     #[test]
     fn every_kind_of_file_gives_nalgebras_matrix(
         is_array: bool,
-        mirror in prop::sample::select(&[("general", 0.0), ("symmetric", 1.0), ("skew-symmetric", -1.0)]),
+        mirror in prop::sample::select(MIRRORS),
         side in prop_oneof![0..6_usize, 200..400_usize],
         seed: u64,
     ) {

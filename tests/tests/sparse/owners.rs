@@ -14,7 +14,8 @@ proptest! {
     #[test]
     fn owners_are_the_rows_of_nalgebras_coo_over_any_range(lengths in lengths(), ends: [Index; 2]) {
         let csr = matrix(&lengths, 0);
-        let rows = Vec::from_iter(CooMatrix::from(&csr).row_indices().iter().map(|&row| row as u64));
+        let coo = CooMatrix::from(&csr);
+        let rows = Vec::from_iter(coo.row_indices().iter().map(|&row| row as u64));
         let [a, b] = ends.map(|end| end.index(rows.len() + 1));
         let (start, end) = (a.min(b), a.max(b));
         for device in devices() {

@@ -22,9 +22,16 @@ impl<T: Float> Passage<T> {
     pub fn read(&mut self, header: Header, mut text: Text<'_>, room: u64) {
         self.triplets.clear();
         (self.lines, self.fault, self.sides) = (0, None, [None; 2]);
-        while !text.0.is_empty() && self.fault.is_none() {
+        while !text.0.is_empty() {
             self.lines += 1;
-            self.fault = text.line(|line| self.read_line(header, line, room)).err();
+            let read = text.line(
+                #[inline(always)]
+                |line| self.read_line(header, line, room),
+            );
+            if let Err(cause) = read {
+                self.fault = Some(cause);
+                return;
+            }
         }
     }
 
@@ -76,7 +83,7 @@ fn value<T: Float>(field: Field, line: &mut Text<'_>) -> Parsed<T> {
         return Ok(T::from(1.0));
     }
     let word = *line;
-    let exact = line.real().ok_or_else(|| word.expected("a number"))?;
+    let Some(exact) = line.real() else { return Err(word.expected("a number")) };
     let value = T::nearest(exact);
     if value.into().is_infinite() && word.has_digits() {
         return Err(word.expected(&format!("a number that {} holds", std::any::type_name::<T>())));

@@ -20,10 +20,10 @@ use text::{MOST_LINE_BYTES, Parsed, Source, Text};
 const PASSAGE_BYTES: usize = 1 << 18;
 
 impl<T: Float> Matrix<'static, T> {
-    /// Reads a Matrix Market file: coordinate or array; real, integer or pattern; with any symmetry.
+    /// Reads a Matrix Market file: coordinate or array; real, integer or pattern; any symmetry.
     ///
-    /// A symmetric matrix is expanded, and the rest is as in [`from_triplets`](Self::from_triplets).
-    /// The reader needs no buffer.
+    /// A symmetric matrix is expanded, and then all is as in [`Matrix::from_triplets`]. The reader
+    /// needs no buffer.
     ///
     /// ```
     /// use lanegrid::sparse::Matrix;

@@ -24,8 +24,8 @@ impl<R: Read> Source<R> {
         Self { reader, buffer: Vec::new(), taken: 0 }
     }
 
-    /// The lines in about the next `bytes` bytes, which is more than a line may have; nothing at the
-    /// end. If there is no line end in them, the parser will find that the line is too long.
+    /// The lines in about the next `bytes` bytes, or nothing at the end. That is more than a line
+    /// may have, so where there is no line end the parser finds the line too long.
     pub fn lines(&mut self, bytes: usize) -> Result<Text<'_>> {
         self.buffer.drain(..self.taken);
         let read = (&mut self.reader).take(bytes as u64).read_to_end(&mut self.buffer);
@@ -45,6 +45,8 @@ impl<R: Read> Source<R> {
 }
 
 /// What is left of some lines. They end in LF, CRLF or CR, and `%` starts a comment.
+///
+/// The rare paths get a copy, so that the usual ones can keep it in registers.
 #[derive(Clone, Copy)]
 pub(super) struct Text<'a>(pub &'a [u8]);
 
@@ -62,9 +64,10 @@ impl<'a> Text<'a> {
     pub fn line<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let before = self.0.len();
         self.skip_blanks();
-        let parsed = parse(self).and_then(|parsed| {
-            if self.at_line_end() { Ok(parsed) } else { Err(self.expected("the end of the line")) }
-        });
+        let mut parsed = parse(self);
+        if parsed.is_ok() && !self.at_line_end() {
+            parsed = Err(self.expected("the end of the line"));
+        }
         self.skip_line();
         if before - self.0.len() > MOST_LINE_BYTES {
             return Err(format!("the line has more than {MOST_LINE_BYTES} bytes"));
@@ -107,7 +110,7 @@ impl<'a> Text<'a> {
         is_word
     }
 
-    fn next_word(&self) -> &'a [u8] {
+    fn next_word(self) -> &'a [u8] {
         self.0.split(|&byte| ends_word(byte)).next().unwrap_or_default()
     }
 
@@ -135,14 +138,16 @@ impl<'a> Text<'a> {
         if len < 20 && (least..=most).contains(&value) && self.take(len) {
             return Ok(value);
         }
-        self.unusual_integer(what, least, most)
+        let (value, len) = self.unusual_integer(what, least, most)?;
+        self.take(len);
+        Ok(value)
     }
 
+    /// A number with a sign or with many zeros before it, and its length.
     #[cold]
-    fn unusual_integer(&mut self, what: &str, least: u64, most: u64) -> Parsed<u64> {
-        let word = self.next_word();
-        match String::from_utf8_lossy(word).parse() {
-            Ok(value) if (least..=most).contains(&value) && self.take(word.len()) => Ok(value),
+    fn unusual_integer(self, what: &str, least: u64, most: u64) -> Parsed<(u64, usize)> {
+        match String::from_utf8_lossy(self.next_word()).parse() {
+            Ok(value) if (least..=most).contains(&value) => Ok((value, self.next_word().len())),
             _ => Err(self.expected(&format!("{what} from {least} to {most}"))),
         }
     }
@@ -152,26 +157,24 @@ impl<'a> Text<'a> {
     pub fn real(&mut self) -> Option<f64> {
         match fast_float2::parse_partial(self.0) {
             Ok((value, len)) if self.take(len) => Some(value),
-            _ => self.fortran_real(),
+            _ => self.fortran_real().filter(|_| self.take(self.next_word().len())),
         }
     }
 
     /// A number such as `1.5D+03`.
     #[cold]
-    fn fortran_real(&mut self) -> Option<f64> {
-        let word = self.next_word();
-        let value = fast_float2::parse(String::from_utf8_lossy(word).replace(['d', 'D'], "e"));
-        value.ok().filter(|_| self.take(word.len()))
+    fn fortran_real(self) -> Option<f64> {
+        fast_float2::parse(String::from_utf8_lossy(self.next_word()).replace(['d', 'D'], "e")).ok()
     }
 
     /// Whether the next word has a digit, which `inf` and `nan` have not.
-    pub fn has_digits(&self) -> bool {
+    pub fn has_digits(self) -> bool {
         self.next_word().iter().any(u8::is_ascii_digit)
     }
 
     /// Says that the next word should have been `what`.
     #[cold]
-    pub fn expected(&self, what: &str) -> String {
+    pub fn expected(self, what: &str) -> String {
         match self.next_word() {
             [] => format!("expected {what}, found nothing"),
             word => {

@@ -79,10 +79,13 @@ impl<T: Real> ScaleEmptyRows<T> {
         rows.div_ceil(GROUP) * WARP as usize
     }
 
-    /// Adds rows to the bit set.
-    pub fn mark(empty: &mut [u32], rows: core::ops::Range<usize>) {
+    /// Makes `empty` the set of all `rows` but the `filled` ones.
+    pub fn mark(empty: &mut [u32], rows: usize, filled: &[u32]) {
         let warp = WARP as usize;
-        rows.for_each(|row| empty[row / GROUP * warp + row % warp] |= 1 << (row % GROUP / warp));
+        empty.fill(u32::MAX);
+        for row in filled.iter().map(|&row| row as usize).chain(rows..empty.len() * BITS) {
+            empty[row / GROUP * warp + row % warp] &= !(1 << (row % GROUP / warp));
+        }
     }
 }
 

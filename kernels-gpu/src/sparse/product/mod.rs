@@ -2,7 +2,7 @@
 //!
 //! The entries are cut into *tiles*, one to a block, and a tile into *runs*, one to a thread. The
 //! part of a row that lies in one tile is a *segment*. Where a tile's edge splits a row, its
-//! segments are stored as *pieces* for [`JoinPieces`]. Every sum has a fixed order: along each
+//! segments are stored as *pieces* for [`JoinPieces`]. Every sum has a fixed order: within each
 //! run, then run after run, then piece after piece.
 
 mod finish;

@@ -67,21 +67,6 @@ struct Marks {
     origin: u32,
 }
 
-/// The entries that a thread multiplies.
-#[derive(Clone, Copy)]
-struct Entries<T> {
-    values: [Quad<T>; RUN / 4],
-    columns: [u32; RUN],
-}
-
-impl<T: Real> Entries<T> {
-    /// `a x` for each, where `x` starts at the tile's least column.
-    #[inline(always)]
-    fn terms(&self, thread: impl Thread, x: Const<T>) -> [T; RUN] {
-        array(|k| self.values[k / 4].0[k % 4] * x.get(thread, self.columns[k]))
-    }
-}
-
 impl<T: Real> Product<T> {
     fn launch(&self, layout: Layout) -> Launch {
         let slots = Scratch::<T> { layout, start: Shared::START }.slot(TILE as u32) + RUNS as u32;
@@ -96,19 +81,21 @@ impl<T: Real> Product<T> {
         Marks { run: runs.stream(thread, thread.index()), origin }
     }
 
+    /// `a x` for each entry that a thread multiplies.
     #[inline(always)]
-    fn entries(&self, thread: impl Thread, layout: Layout, tile: u32) -> Entries<T> {
-        let values = quads(thread, layout, self.values.skip(tile as usize * (TILE / 4)));
+    fn terms(&self, thread: impl Thread, layout: Layout, tile: u32, base: u32) -> [T; RUN] {
+        let (values, x) = (self.values.skip(tile as usize * (TILE / 4)), self.x.skip(base));
+        let values: [_; RUN / 4] = quads(thread, layout, values);
+        let term = |k: usize, column: u32| values[k / 4].0[k % 4] * x.get(thread, column);
         let wide_before = tile.saturating_sub(self.narrow) as usize;
         let columns = self.columns.skip((tile as usize + wide_before) * (TILE / 8));
-        let columns = if tile < self.narrow {
+        if tile < self.narrow {
             let pairs: [_; RUN / 8] = quads(thread, layout, columns);
-            array(|k| pairs[k / 8].0[k / 2 % 4] >> (k % 2 * 16) & 0xffff)
+            array(|k| term(k, pairs[k / 8].0[k / 2 % 4] >> (k % 2 * 16) & 0xffff))
         } else {
             let words: [_; RUN / 4] = quads(thread, layout, columns);
-            array(|k| words[k / 4].0[k % 4])
-        };
-        Entries { values, columns }
+            array(|k| term(k, words[k / 4].0[k % 4]))
+        }
     }
 
     /// Completes the sums that [`sum_run`] began, and stores them. Two barriers.
@@ -132,13 +119,16 @@ impl<T: Real> Product<T> {
         block.spread(end..tile.segments, |thread, _| {
             self.pieces.set(thread, tile.tail_piece, sum(thread, end));
         });
-        block.spread(first..end, |thread, segment| {
-            let mut row = tile.first_row as usize + segment;
-            if !self.filled_rows.is_null() {
-                row = self.filled_rows.get(thread, row) as usize;
-            }
-            self.update.write(thread, row, sum(thread, segment as u32));
-        });
+        let filled = |segment: usize| tile.first_row as usize + segment;
+        let write =
+            |thread, segment, row| self.update.write(thread, row, sum(thread, segment as u32));
+        if self.filled_rows.is_null() {
+            block.spread(first..end, |thread, segment| write(thread, segment, filled(segment)));
+        } else {
+            block.spread(first..end, |thread, segment| {
+                write(thread, segment, self.filled_rows.get(thread, filled(segment)) as usize);
+            });
+        }
     }
 }
 
@@ -152,12 +142,18 @@ fn quads<Q: Plain, const N: usize>(thread: impl Thread, layout: Layout, tile: Co
 #[inline(always)]
 fn sum_run<T: Real>(thread: impl Thread, scratch: Scratch<T>, run: Run, terms: &[T; RUN]) {
     let (mut segment, mut sum) = (run.first_segment(), T::ZERO);
-    for k in 0..RUN {
-        sum = sum + terms[k];
-        if run.ends_at(k) {
-            scratch.at(segment).set(thread, 0_u32, sum);
-            (segment, sum) = (segment + 1, T::ZERO);
+    if run.ends_any() {
+        for k in 0..RUN {
+            sum = sum + terms[k];
+            if run.ends_at(k) {
+                scratch.at(segment).set(thread, 0_u32, sum);
+                (segment, sum) = (segment + 1, T::ZERO);
+            }
         }
+    } else {
+        // Inside a long row, four chains overlap where one would wait for each addition.
+        let chains: [T; 4] = array(|k| (terms[k] + terms[k + 4]) + (terms[k + 8] + terms[k + 12]));
+        sum = (chains[0] + chains[1]) + (chains[2] + chains[3]);
     }
     scratch.tails().set(thread, thread.index(), sum);
 }
@@ -176,14 +172,12 @@ impl<T: Real> Kernel for Coalesced<T> {
     fn run(&self, block: impl Block) {
         let scratch = Scratch { layout: Layout::Coalesced, start: Shared::START };
         let tile = self.0.tiles.stream(block, block.index());
-        let x = self.0.x.skip(tile.base);
         let marks = block.local(|thread| self.0.marks(thread, block.index()));
-        let entries = block.local(|thread| self.0.entries(thread, scratch.layout, block.index()));
-        // Without this the assembler puts loads off to save registers, and the block waits for
-        // memory five times, not twice.
+        let terms =
+            block.local(|thread| self.0.terms(thread, scratch.layout, block.index(), tile.base));
+        // Keeps the assembler from putting each load off until its use, to wait for it there.
         block.sync();
-        block.map(&entries, |thread, entries| {
-            let terms = entries.terms(thread, x);
+        block.map(&terms, |thread, terms| {
             for k in 0..RUN {
                 scratch.at(thread.index()).set(thread, scratch.slot((k * RUNS) as u32), terms[k]);
             }
@@ -218,8 +212,7 @@ impl<T: Real> Kernel for Sequential<T> {
             #[inline(always)]
             |thread| {
                 let marks = self.0.marks(thread, block.index());
-                let entries = self.0.entries(thread, scratch.layout, block.index());
-                let terms = entries.terms(thread, self.0.x.skip(tile.base));
+                let terms = self.0.terms(thread, scratch.layout, block.index(), tile.base);
                 sum_run(thread, scratch, marks.run, &terms);
                 marks
             },
