@@ -27,8 +27,8 @@ impl<T: Float> Packed<T> {
         device: &Device,
         matrix: &Matrix<'_, T, I>,
         analysis: &Analysis,
+        layout: Layout,
     ) -> Result<Self> {
-        let layout = if device.favours_rows() { Layout::Sequential } else { Layout::Coalesced };
         let slices = &analysis.slices[..];
         let (narrow, wide) = slices.split_at(slices.partition_point(|slice| slice.narrow));
         let narrow_quads = narrow.len() * QUADS / 2;

@@ -58,6 +58,15 @@ impl<T: Float> DeviceMatrix<T> {
     /// [`Error::TooLarge`] for 2³² rows or columns or more (see [`Matrix::compact`]), or for more
     /// than 2⁴⁰ entries; [`Error::OutOfMemory`].
     pub fn upload<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
+        let layout = if device.favours_rows() { Layout::Sequential } else { Layout::Coalesced };
+        Self::upload_in(layout, device, matrix)
+    }
+
+    fn upload_in<I: Index>(
+        layout: Layout,
+        device: &Device,
+        matrix: &Matrix<'_, T, I>,
+    ) -> Result<Self> {
         let [rows, columns] = matrix.shape();
         check::at_most("rows for a product", rows, u32::MAX.into())?;
         check::at_most("columns for a product", columns, u32::MAX.into())?;
@@ -73,7 +82,7 @@ impl<T: Float> DeviceMatrix<T> {
         let rounds = analysis.rounds.iter().map(|joins| Buffer::from_slice(device, joins));
         Ok(Self {
             shape,
-            packed: Packed::upload(device, matrix, &analysis)?,
+            packed: Packed::upload(device, matrix, &analysis, layout)?,
             gaps,
             rounds: rounds.collect::<Result<_>>()?,
             pieces: Mutex::new(Buffer::unwritten(device, analysis.pieces as usize)?),
@@ -184,5 +193,25 @@ impl<T: Float> DeviceMatrix<T> {
 impl<T: Float> fmt::Debug for DeviceMatrix<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "DeviceMatrix({:?} on {:?})", self.shape, self.device())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use ndarray::Array1;
+
+    #[test]
+    fn the_sequential_layout_is_clean_under_the_checked_executor() -> Result<()> {
+        let offsets = [0_usize, 3, 3, 5000, 5017, 9000];
+        let columns = Vec::from_iter((0..9000).map(|entry| entry * entry / 500));
+        let matrix = Matrix::from_csr([5, 162_000], &offsets, &columns, &[1.0; 9000])?;
+        let (x, mut y) = (Array1::range(0.0, 162_000.0, 1.0), Array1::zeros(5));
+        let a = DeviceMatrix::upload_in(Layout::Sequential, &Device::checked(), &matrix)?;
+        a.spmv(1.0, &x, 0.0, &mut y)?;
+        let sums =
+            offsets.windows(2).map(|row| columns[row[0]..row[1]].iter().sum::<usize>() as f64);
+        assert!(y.into_iter().eq(sums));
+        Ok(())
     }
 }
