@@ -1,6 +1,6 @@
 //! A checked sparse matrix on the host.
 
-use super::triplets::{Assembly, Triplet};
+use super::triplets::{Assembly, is_narrow};
 use super::{Index, check};
 use crate::{Error, Float, Result};
 use nalgebra_sparse::{CooMatrix, CsrMatrix};
@@ -163,11 +163,12 @@ impl<T: Float> Matrix<'static, T> {
         check::length("columns", columns, values.len() as u64)?;
         check::below("rows", rows, shape[0])?;
         check::below("columns", columns, shape[1])?;
-        Assembly::of(shape, values.len(), |k| Triplet {
-            row: rows[k].unsigned(),
-            column: columns[k].unsigned(),
-            value: values[k],
-        })
+        let entry = |k: usize| ([rows[k].unsigned(), columns[k].unsigned()], values[k]);
+        if is_narrow(shape) {
+            Assembly::<T, u32>::of(shape, values.len(), entry)
+        } else {
+            Assembly::<T, u64>::of(shape, values.len(), entry)
+        }
     }
 }
 

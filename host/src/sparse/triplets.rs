@@ -6,6 +6,7 @@
 use super::Matrix;
 use crate::buffer::host_vec;
 use crate::{Float, Result};
+use lanegrid_kernels::sparse::slice::Offset;
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -17,27 +18,39 @@ const BATCH: usize = 1 << 14;
 /// A matrix stores all its rows up to this number, and beyond it up to 4 for each entry.
 const FEW_ROWS: u64 = 1 << 16;
 
+/// An entry, whose place is in 32 bits where the shape [`is_narrow`]: fresh memory is much of the
+/// cost of reading a file.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Triplet<T> {
-    pub row: u64,
-    pub column: u64,
+pub(super) struct Triplet<T, P> {
+    pub row: P,
+    pub column: P,
     pub value: T,
+}
+
+impl<T, P: Offset> Triplet<T, P> {
+    pub fn new([row, column]: [u64; 2], value: T) -> Self {
+        Self { row: P::narrowed(row), column: P::narrowed(column), value }
+    }
+}
+
+pub(super) fn is_narrow(shape: [u64; 2]) -> bool {
+    shape.iter().all(|&axis| axis <= u32::MAX.into())
 }
 
 /// Entries in numbered groups. Within a group they are in the order of their arrival.
 #[derive(Default)]
-pub(super) struct Groups<T> {
-    triplets: Vec<Triplet<T>>,
+pub(super) struct Groups<T, P> {
+    triplets: Vec<Triplet<T, P>>,
     ends: Vec<usize>,
 }
 
-impl<T: Float> Groups<T> {
+impl<T: Float, P: Offset> Groups<T, P> {
     /// A counting sort into `count` groups.
     fn fill<'a>(
         &mut self,
-        parts: impl Iterator<Item = &'a [Triplet<T>]> + Clone,
+        parts: impl Iterator<Item = &'a [Triplet<T, P>]> + Clone,
         count: usize,
-        group: impl Fn(&Triplet<T>) -> usize,
+        group: impl Fn(&Triplet<T, P>) -> usize,
     ) -> Result<()> {
         self.ends.clear();
         self.ends.resize(count, 0);
@@ -68,37 +81,40 @@ fn bits(count: u64) -> u32 {
 }
 
 /// The batches of one matrix, whose entries are all within its shape.
-pub(super) struct Assembly<T> {
+pub(super) struct Assembly<T, P> {
     shape: [u64; 2],
     /// The bits of a row within its band.
     row_bits: u32,
-    pub batches: Vec<Groups<T>>,
+    pub batches: Vec<Groups<T, P>>,
 }
 
-impl<T: Float> Assembly<T> {
+impl<T: Float, P: Offset> Assembly<T, P> {
     pub fn new(shape: [u64; 2]) -> Self {
         Self { shape, row_bits: bits(shape[0].div_ceil(BANDS as u64)), batches: Vec::new() }
     }
 
-    /// The matrix of the entries `triplet(0)` to `triplet(count − 1)`.
+    /// The matrix whose `count` entries have the places and values `entry(0)`, `entry(1)` and so on.
     pub fn of(
         shape: [u64; 2],
         count: usize,
-        triplet: impl Fn(usize) -> Triplet<T> + Sync,
+        entry: impl Fn(usize) -> ([u64; 2], T) + Sync,
     ) -> Result<Matrix<'static, T>> {
         let mut assembly = Self::new(shape);
-        let batch =
-            |start| assembly.batch(&Vec::from_iter((start..count).take(BATCH).map(&triplet)));
+        let batch = |start| {
+            let entries = (start..count.min(start + BATCH)).map(&entry);
+            assembly
+                .batch(&Vec::from_iter(entries.map(|(place, value)| Triplet::new(place, value))))
+        };
         assembly.batches =
             (0..count).into_par_iter().step_by(BATCH).map(batch).collect::<Result<_>>()?;
         assembly.finish()
     }
 
     /// Prepares entries for [`batches`](Self::batches).
-    pub fn batch(&self, triplets: &[Triplet<T>]) -> Result<Groups<T>> {
+    pub fn batch(&self, triplets: &[Triplet<T, P>]) -> Result<Groups<T, P>> {
         let mut batch = Groups::default();
         batch.fill([triplets].into_iter(), BANDS, |triplet| {
-            (triplet.row >> self.row_bits) as usize
+            (triplet.row.into() >> self.row_bits) as usize
         })?;
         Ok(batch)
     }
@@ -108,7 +124,7 @@ impl<T: Float> Assembly<T> {
         self.batches.iter().map(|batch| batch.triplets.len()).sum()
     }
 
-    fn band(&self, band: usize) -> impl Iterator<Item = &[Triplet<T>]> + Clone {
+    fn band(&self, band: usize) -> impl Iterator<Item = &[Triplet<T, P>]> + Clone {
         self.batches.iter().map(move |batch| &batch.triplets[batch.range(band)])
     }
 
@@ -153,19 +169,20 @@ impl<T: Float> Assembly<T> {
     }
 
     /// Leaves the `size` entries of a band in `groups`, by row and column.
-    fn sort(&self, band: usize, size: usize, groups: &mut Groups<T>) -> Result<()> {
+    fn sort(&self, band: usize, size: usize, groups: &mut Groups<T, P>) -> Result<()> {
         // Groups go by the leading bits of the row and then the column, and hold about one entry.
         let (column_bits, group_bits) = (bits(self.shape[1]), bits(size as u64));
         let row_shift = self.row_bits.saturating_sub(group_bits);
         let from_column = group_bits.saturating_sub(self.row_bits).min(column_bits);
         let (first, column_shift) = ((band as u64) << self.row_bits, column_bits - from_column);
-        let group = |triplet: &Triplet<T>| {
-            ((triplet.row - first) >> row_shift << from_column | triplet.column >> column_shift)
-                as usize
+        let group = |triplet: &Triplet<T, P>| {
+            let (row, column) = (triplet.row.into() - first, triplet.column.into());
+            (row >> row_shift << from_column | column >> column_shift) as usize
         };
         groups.fill(self.band(band), 1 << (self.row_bits - row_shift + from_column), group)?;
-        let place =
-            |triplet: &Triplet<T>| u128::from(triplet.row) << 64 | u128::from(triplet.column);
+        let place = |triplet: &Triplet<T, P>| {
+            u128::from(triplet.row.into()) << 64 | u128::from(triplet.column.into())
+        };
         for next in 1..size {
             if place(&groups.triplets[next]) < place(&groups.triplets[next - 1]) {
                 let disordered = groups.range(group(&groups.triplets[next]));
@@ -177,22 +194,23 @@ impl<T: Float> Assembly<T> {
 }
 
 /// Writes sorted entries, each place once. Returns the rows that have any, with their lengths.
-fn merge<T: Float>(
-    sorted: &[Triplet<T>],
+fn merge<T: Float, P: Offset>(
+    sorted: &[Triplet<T, P>],
     columns: &mut [u64],
     values: &mut [T],
 ) -> Vec<(u64, u64)> {
     let (mut rows, mut kept) = (Vec::new(), 0);
-    let mut last = Triplet { row: u64::MAX, ..Triplet::default() };
-    for &triplet in sorted {
-        if triplet.row != last.row {
-            rows.push((triplet.row, kept as u64));
-        } else if triplet.column == last.column {
+    let mut last = [u64::MAX; 2];
+    for triplet in sorted {
+        let (row, column) = (triplet.row.into(), triplet.column.into());
+        if row != last[0] {
+            rows.push((row, kept as u64));
+        } else if column == last[1] {
             values[kept - 1] = values[kept - 1] + triplet.value;
             continue;
         }
-        (columns[kept], values[kept]) = (triplet.column, triplet.value);
-        (last, kept) = (triplet, kept + 1);
+        (columns[kept], values[kept]) = (column, triplet.value);
+        (last, kept) = ([row, column], kept + 1);
     }
     // From where each row starts to its length.
     rows.iter_mut().rfold(kept as u64, |end, (_, start)| std::mem::replace(start, end - *start));

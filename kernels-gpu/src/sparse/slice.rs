@@ -38,7 +38,7 @@ const VISITS: usize = 4;
 const QUADS: usize = OWNER_RUN / 4;
 
 /// The type of offsets and row numbers: `u32` or `u64`.
-pub trait Offset: Plain + Ord + From<u32> + Into<u64> {
+pub trait Offset: Plain + Default + Ord + From<u32> + Into<u64> {
     /// The same number, which must fit.
     fn narrowed(value: u64) -> Self;
 }

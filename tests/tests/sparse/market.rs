@@ -75,6 +75,24 @@ proptest! {
 }
 
 #[test]
+fn indices_of_every_length_are_read_exactly() -> Result<()> {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    for side in [u32::MAX as usize, 1 << 32, i64::MAX as usize] {
+        let mut index = || rng.random_range(0..side) >> rng.random_range(0..side.ilog2());
+        let mut places = Vec::from_iter((0..500).map(|_| (index(), index(), 1.0)));
+        places.push((side - 1, side - 1, 1.0));
+        let lines =
+            String::from_iter(places.iter().map(|(i, j, _)| format!("{} {} 1\n", i + 1, j + 1)));
+        places.sort_by_key(|&(i, j, _)| (i, j));
+        let same_places = places.chunk_by(|a, b| a == b);
+        let summed = same_places.map(|same| (same[0].0, same[0].1, same.len() as f64));
+        let matrix = read(format!("{GENERAL}{side} {side} 501\n{lines}"))?;
+        assert_eq!(triplets(&matrix), Vec::from_iter(summed));
+    }
+    Ok(())
+}
+
+#[test]
 fn files_as_people_save_them_give_the_clean_matrix() -> Result<()> {
     let expected = [(0, 0, 15.0), (0, 2, -0.25), (1, 2, 7.0), (2, 0, -0.25), (2, 1, 7.0)];
     let utf16 = format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();

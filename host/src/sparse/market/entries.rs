@@ -4,12 +4,15 @@ use super::header::{Field, Header, Symmetry};
 use super::text::{Parsed, Text};
 use crate::Float;
 use crate::sparse::triplets::Triplet;
+use lanegrid_kernels::sparse::slice::Offset;
 
 /// What some consecutive lines hold.
 #[derive(Default)]
-pub(super) struct Passage<T> {
+// Threads fill neighbouring passages, which must not share a cache line.
+#[repr(align(128))]
+pub(super) struct Passage<T, P> {
     /// Their entries. Those of an array have no places yet.
-    pub triplets: Vec<Triplet<T>>,
+    pub triplets: Vec<Triplet<T, P>>,
     /// The lines read, of which the last is at fault if any is.
     pub lines: u64,
     pub fault: Option<String>,
@@ -17,7 +20,7 @@ pub(super) struct Passage<T> {
     pub sides: [Option<u64>; 2],
 }
 
-impl<T: Float> Passage<T> {
+impl<T: Float, P: Offset> Passage<T, P> {
     /// Reads lines up to the first fault. One is an entry after the first `room`.
     pub fn read(&mut self, header: Header, mut text: Text<'_>, room: u64) {
         self.triplets.clear();
@@ -57,7 +60,7 @@ impl<T: Float> Passage<T> {
                 return Err("the diagonal of a skew-symmetric matrix must be zero".to_owned());
             }
         }
-        self.triplets.push(Triplet { row, column, value });
+        self.triplets.push(Triplet::new([row, column], value));
         Ok(())
     }
 

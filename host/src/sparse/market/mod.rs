@@ -6,12 +6,13 @@ mod entries;
 mod header;
 mod text;
 
-use super::triplets::Assembly;
+use super::triplets::{Assembly, Triplet, is_narrow};
 use super::{Matrix, MatrixError};
 use crate::{Error, Float, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use entries::Passage;
 use header::{Banner, Header};
+use lanegrid_kernels::sparse::slice::Offset;
 use rayon::prelude::*;
 use std::io::Read;
 use text::{MOST_LINE_BYTES, Parsed, Source, Text};
@@ -43,7 +44,11 @@ impl<T: Float> Matrix<'static, T> {
         let mut file = File { source: Source::new(decoded), lines: 0 };
         let banner = file.find(Banner::EXAMPLE, Banner::parse)?;
         let header = file.find("the size line", |line| Header::parse(banner, line))?;
-        file.entries(header)
+        if is_narrow(header.shape) {
+            file.entries::<T, u32>(header)
+        } else {
+            file.entries::<T, u64>(header)
+        }
     }
 }
 
@@ -77,9 +82,9 @@ impl<R: Read> File<R> {
         }
     }
 
-    fn entries<T: Float>(&mut self, header: Header) -> Result<Matrix<'static, T>> {
+    fn entries<T: Float, P: Offset>(&mut self, header: Header) -> Result<Matrix<'static, T>> {
         let bytes = (8 * PASSAGE_BYTES * rayon::current_num_threads()).max(2 * MOST_LINE_BYTES);
-        let (mut assembly, mut passages) = (Assembly::new(header.shape), Vec::new());
+        let (mut assembly, mut passages) = (Assembly::<T, P>::new(header.shape), Vec::new());
         let (mut room, mut places, mut sides) = (header.listed, header.array_places(), [None; 2]);
         loop {
             let mut text = self.source.lines(bytes)?;
@@ -101,7 +106,7 @@ impl<R: Read> File<R> {
                 }
                 if header.banner.is_array {
                     for (triplet, place) in passage.triplets.iter_mut().zip(&mut places) {
-                        [triplet.row, triplet.column] = place;
+                        *triplet = Triplet::new(place, triplet.value);
                     }
                 }
                 for (first, line) in sides.iter_mut().zip(passage.sides) {

@@ -130,7 +130,7 @@ impl<'a> Text<'a> {
     /// Takes a whole number from `least` to `most`. `what` is its role, for the message.
     #[inline(always)]
     pub fn integer(&mut self, what: &str, least: u64, most: u64) -> Parsed<u64> {
-        let (mut value, mut len) = (0_u64, 0);
+        let (mut value, mut len) = self.0.first_chunk().map_or((0, 0), leading_digits);
         while let Some(digit @ b'0'..=b'9') = self.0.get(len) {
             (value, len) = (value.wrapping_mul(10).wrapping_add((digit - b'0').into()), len + 1);
         }
@@ -188,4 +188,18 @@ impl<'a> Text<'a> {
 #[inline(always)]
 fn ends_word(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\n' | b'\r' | b'%')
+}
+
+/// The value and the number of the digits with which eight bytes start, without a branch.
+#[inline(always)]
+fn leading_digits(bytes: &[u8; 8]) -> (u64, usize) {
+    let each = |byte| u64::from_le_bytes([byte; 8]);
+    let digits = u64::from_le_bytes(*bytes) ^ each(b'0');
+    let others = (digits | digits.wrapping_add(each(0x80 - 10))) & each(0x80);
+    let len = others.trailing_zeros() / 8;
+    // Neighbours combine into numbers of two digits, then four, then eight.
+    let ones = digits.unbounded_shl(64 - 8 * len);
+    let twos = (ones * 10 + (ones >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (twos * 100 + (twos >> 16)) & 0x0000_ffff_0000_ffff;
+    ((fours & 0xffff) * 10_000 + (fours >> 32), len as usize)
 }
