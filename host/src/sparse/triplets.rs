@@ -93,7 +93,7 @@ impl<T: Float, P: Offset> Assembly<T, P> {
         Self { shape, row_bits: bits(shape[0].div_ceil(BANDS as u64)), batches: Vec::new() }
     }
 
-    /// The matrix whose `count` entries have the places and values `entry(0)`, `entry(1)` and so on.
+    /// The matrix of `count` entries, of which `entry` gives the place and the value.
     pub fn of(
         shape: [u64; 2],
         count: usize,
