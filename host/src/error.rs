@@ -72,6 +72,9 @@ pub enum Error {
     /// A [search](crate::search) that cannot be made.
     #[error(transparent)]
     Search(#[from] crate::search::QueryError),
+    /// The arrays or the file of a sparse matrix are at fault.
+    #[error(transparent)]
+    Sparse(#[from] crate::sparse::MatrixError),
     /// There is no GPU to use. The text says what to do.
     #[error("no GPU: {0}")]
     NoGpu(String),

@@ -2,7 +2,8 @@
 //!
 //! Each problem of a batch is a *lane*. Start with [`poisson`], which solves them; [`levels`]
 //! has the parts from which to compose a multigrid cycle of your own. [`stencil`] has Jacobi
-//! sweeps and a three-dimensional star. All run on any [`Device`].
+//! sweeps and a three-dimensional star, [`sparse`] has sparse matrices, and [`search`] finds slime
+//! chunks. All run on any [`Device`], and [`ranks`] spreads lanes and searches over an MPI job.
 
 mod array;
 mod backend;
@@ -14,6 +15,7 @@ pub mod poisson;
 pub mod ranks;
 mod scan;
 pub mod search;
+pub mod sparse;
 pub mod stencil;
 
 pub use array::{DeviceArray, Element, Field, Float, Input, Output};

@@ -29,6 +29,7 @@ pub fn all() -> impl Iterator<Item = EntryPoint> {
         crate::levels::ENTRIES,
         crate::multigrid::ENTRIES,
         crate::search::ENTRIES,
+        crate::sparse::ENTRIES,
         crate::stencil::ENTRIES,
     ]
     .into_iter()

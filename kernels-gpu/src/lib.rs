@@ -26,5 +26,6 @@ pub mod levels;
 pub mod multigrid;
 pub mod search;
 pub mod simt;
+pub mod sparse;
 pub mod stencil;
 pub mod tuning;

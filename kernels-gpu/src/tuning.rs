@@ -44,3 +44,18 @@ pub const BRANCHLESS_CELLS: usize = 6;
 
 /// Words down a column in a block that scores clusters: its sums and survivors take 32 KiB.
 pub const SCORE_WORDS: u32 = 8;
+
+/// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd
+/// number keeps neighbouring threads in different banks.
+pub const OWNER_RUN: usize = 20;
+
+/// Threads in a block of the sparse product. With 16 entries each, a multiprocessor has about
+/// 100 KB of the matrix in flight, and over half of its cache left for `x`.
+pub const PRODUCT_THREADS: u32 = 128;
+
+/// The most padding with which a tile keeps a row whole: 3% of a tile. A matrix with no longer
+/// row needs no second launch.
+pub const TILE_SLACK: u64 = 64;
+
+/// The most pieces of a row that one thread adds up, in about the time of one more launch.
+pub const JOIN_PIECES: u32 = 64;

@@ -73,5 +73,6 @@ pub fn seeded(cases: u32) -> Config {
 #[doc = include_str!("../../docs/search.md")]
 #[doc = include_str!("../../docs/models.md")]
 #[doc = include_str!("../../docs/solver.md")]
+#[doc = include_str!("../../docs/sparse.md")]
 #[doc = include_str!("../../docs/stencils.md")]
 struct Manual;

@@ -11,4 +11,5 @@ mod mpi;
 mod others;
 mod search;
 mod solve;
+mod sparse;
 mod stencil;

@@ -1,8 +1,6 @@
-//! `demo`, `devices` and the help.
+//! `demo`, `bench`, `devices`, completions and the help.
 
 use crate::harness::{DEVICES, Folder, column};
-use std::collections::HashSet;
-use std::io::Cursor;
 
 #[test]
 fn the_demo_converges_and_draws_a_picture() {
@@ -10,11 +8,7 @@ fn the_demo_converges_and_draws_a_picture() {
         let folder = Folder::new();
         let report = folder.json(&format!("demo --device {device} --out flow.png"), 0);
         assert_eq!(column(&report, "status"), ["converged"; 6]);
-
-        let mut png = png::Decoder::new(Cursor::new(folder.read("flow.png"))).read_info().unwrap();
-        let mut pixels = vec![0; png.output_buffer_size().unwrap()];
-        png.next_frame(&mut pixels).unwrap();
-        assert!(pixels.chunks(3).collect::<HashSet<_>>().len() > 1000, "the picture is flat");
+        assert!(folder.colours("flow.png") > 1000, "the picture is flat");
     }
 }
 
@@ -51,10 +45,36 @@ fn cuda_never_falls_back() {
 #[test]
 fn the_help_has_an_example_of_each_command() {
     let folder = Folder::new();
-    for command in ["solve", "keff", "stencil", "stencil jacobi", "stencil star", "demo", "devices"]
-    {
+    let stencils = ["stencil", "stencil jacobi", "stencil star"];
+    let sparse = ["sparse", "sparse spmv", "sparse owners"];
+    let others = ["solve", "keff", "search", "demo", "bench", "devices", "completions"];
+    for command in stencils.into_iter().chain(sparse).chain(others) {
         for help in ["--help".to_owned(), format!("{command} --help")] {
             assert!(folder.text(&help, 0).contains(&format!("\n  lanegrid {command}")), "{help}");
         }
     }
+}
+
+#[test]
+fn completions_know_the_options() {
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(Folder::new().text(&format!("completions {shell}"), 0).contains("max-iterations"));
+    }
+}
+
+#[test]
+fn bench_times_the_cases_that_are_named() {
+    let folder = Folder::new();
+    let report = folder.json("bench star 3-D", 0);
+    let cases = report["cases"].as_array().unwrap();
+    let names: Vec<_> = cases.iter().map(|case| &case["name"]).collect();
+    assert_eq!(names, ["set-up 3-D", "solve 3-D", "star"]);
+    assert!(cases[0]["floor_ms"].is_null() && cases[2]["floor_ms"].as_f64() > Some(0.0));
+    folder.refuses("bench everything", &["everything", "spmv"]);
+}
+
+#[test]
+fn a_tiny_job_does_not_wait_for_a_gpu() {
+    let folder = Folder::with("p.npz", &crate::files::Problem::closed_box(20, 24).npz());
+    assert_eq!(folder.json("solve p.npz --out x.npy", 0)["device"], "cpu");
 }

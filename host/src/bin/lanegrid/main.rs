@@ -1,5 +1,6 @@
 //! The `lanegrid` command.
 
+mod bench;
 mod demo;
 mod devices;
 #[cfg(all(feature = "cuda", target_os = "linux", target_arch = "x86_64"))]
@@ -15,6 +16,7 @@ mod progress;
 mod report;
 mod search;
 mod solve;
+mod sparse;
 mod stencil;
 
 use clap::{CommandFactory, Parser};
@@ -35,8 +37,12 @@ Examples:
   lanegrid stencil jacobi f.npy --rhs rhs.npy --sweeps 500 --out relaxed.npy
   lanegrid stencil star b.npy --out a.npy
   lanegrid search --seed 12345 --top 10 --radius 2000
+  lanegrid sparse spmv a.mtx --x x.npy --out y.npy
+  lanegrid sparse owners a.mtx --out rows.npy
   lanegrid demo
+  lanegrid bench
   lanegrid devices
+  lanegrid completions bash
 
 Exit status: 0 for success, 1 if a lane did not converge, 2 for bad input or usage."
 )]
@@ -45,10 +51,14 @@ enum Command {
     Keff(keff::Arguments),
     Stencil(stencil::Arguments),
     Search(search::Arguments),
+    Sparse(sparse::Arguments),
     Demo(demo::Arguments),
+    Bench(bench::Arguments),
     Devices(devices::Arguments),
     /// Print a script that completes lanegrid's arguments in a shell
-    #[command(after_help = "Example:\n  source <(lanegrid completions bash)")]
+    #[command(
+        after_help = "Example:\n  lanegrid completions bash > ~/.local/share/bash-completion/completions/lanegrid"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
@@ -82,7 +92,9 @@ fn run(command: Command, ranks: &Ranks) -> anyhow::Result<ExitCode> {
         // The rest are not shared out.
         _ if ranks.rank() > 0 => Ok(ExitCode::SUCCESS),
         Command::Stencil(arguments) => stencil::run(&arguments),
+        Command::Sparse(arguments) => sparse::run(&arguments),
         Command::Demo(arguments) => demo::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,6 +4,11 @@ use lanegrid::Device;
 use lanegrid::poisson::Direction;
 use lanegrid::ranks::Ranks;
 
+/// About what the driver takes to start a GPU and load the kernels.
+const GPU_START_SECONDS: f64 = 0.3;
+/// A job that short is bound by memory beyond so many threads.
+const USEFUL_THREADS: usize = 4;
+
 #[derive(clap::Args)]
 pub struct Common {
     /// Where to compute
@@ -16,7 +21,7 @@ pub struct Common {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DeviceChoice {
-    /// The first GPU if there is one, and otherwise the CPU
+    /// The first GPU if there is one, unless the CPU would be done before it has started
     Auto,
     /// The CPU
     Cpu,
@@ -25,13 +30,16 @@ enum DeviceChoice {
 }
 
 impl Common {
+    /// The device for a job that is meant for a GPU, however small.
     pub fn open_device(&self) -> lanegrid::Result<Device> {
-        self.open_device_of(&Ranks::single())
+        self.open_device_for(&Ranks::single(), f64::INFINITY)
     }
 
-    /// The device of this rank.
-    pub fn open_device_of(&self, ranks: &Ranks) -> lanegrid::Result<Device> {
+    /// This rank's device, for a job that would take one core about `core_seconds` in all.
+    pub fn open_device_for(&self, ranks: &Ranks, core_seconds: f64) -> lanegrid::Result<Device> {
+        let cores = (ranks.count() * rayon::current_num_threads().min(USEFUL_THREADS)) as f64;
         match self.device {
+            DeviceChoice::Auto if core_seconds / cores < GPU_START_SECONDS => Ok(Device::cpu()),
             DeviceChoice::Auto => Ok(ranks.gpu().unwrap_or_else(|_| Device::cpu())),
             DeviceChoice::Cpu => Ok(Device::cpu()),
             DeviceChoice::Cuda => ranks.gpu(),

@@ -1,13 +1,13 @@
 //! `lanegrid stencil`.
 
-use crate::numpy::{StoredArray, Target};
+use crate::numpy::{StoredArray, Target, zeros};
 use crate::options::{Common, positive};
 use crate::output::{self, OutputFile};
 use crate::progress;
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
+use lanegrid::ranks::Ranks;
 use lanegrid::stencil::{Jacobi, Star};
 use lanegrid::{Device, Error, Float};
-use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::{WritableElement, WriteNpyExt};
 use serde_json::json;
 use std::path::PathBuf;
@@ -71,7 +71,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (Stencil::Jacobi { files, .. } | Stencil::Star(files)) = &arguments.stencil;
     let out = OutputFile::check(&files.out)?;
     let input = StoredArray::open(&files.input)?;
-    let device = files.common.open_device()?;
+    // A core takes about a nanosecond for each cell and sweep.
+    let sweeps = if let Stencil::Jacobi { sweeps, .. } = arguments.stencil { sweeps } else { 1 };
+    let core_seconds = 1e-9 * input.shape.iter().product::<usize>() as f64 * f64::from(sweeps);
+    let device = files.common.open_device_for(&Ranks::single(), core_seconds)?;
     let apply = if input.dtype.is_f32() { apply::<f32> } else { apply::<f64> };
     let (shape, milliseconds) = apply(&arguments.stencil, &input, &out, &device)?;
     let kind = device.kind();
@@ -121,13 +124,6 @@ fn apply<T: Float + Target + WritableElement>(
     progress.set_message("writing");
     out.write(|file| Ok(result.write_npy(file)?))?;
     Ok((result.shape().into(), milliseconds))
-}
-
-fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
-    let (len, mut values) = (shape.iter().product(), Vec::new());
-    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
-    values.resize(len, T::ZERO);
-    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
 }
 
 fn timed(call: impl FnOnce() -> Result<(), Error>) -> Result<f64, Error> {

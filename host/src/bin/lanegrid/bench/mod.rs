@@ -58,7 +58,8 @@ impl Bench {
     /// The median time of a call, after one to warm up. Short ones are timed in runs of 10 ms.
     fn seconds(&self, mut call: impl FnMut() -> lanegrid::Result<()>) -> Result<f64> {
         let mut time = |calls: u32| {
-            let run = || (0..calls).try_for_each(|_| call()).and_then(|()| self.device.synchronize());
+            let run =
+                || (0..calls).try_for_each(|_| call()).and_then(|()| self.device.synchronize());
             timed(&self.device, run).map(|((), time)| time.as_secs_f64() / f64::from(calls))
         };
         let calls = (0.01 / time(1)?).ceil() as u32;
@@ -80,11 +81,14 @@ impl Bench {
         let seconds = if self.device.kind() == DeviceKind::Cpu {
             let (from, mut to) = (vec![1_f32; len], vec![0_f32; len]);
             self.seconds(|| {
-                to.par_chunks_mut(1 << 20).zip(from.par_chunks(1 << 20)).for_each(|(to, from)| to.copy_from_slice(from));
+                to.par_chunks_mut(1 << 20)
+                    .zip(from.par_chunks(1 << 20))
+                    .for_each(|(to, from)| to.copy_from_slice(from));
                 Ok(())
             })
         } else {
-            let (from, mut to) = (self.noise::<f32>(&[len])?, DeviceArray::zeros(&self.device, &[len])?);
+            let (from, mut to) =
+                (self.noise::<f32>(&[len])?, DeviceArray::zeros(&self.device, &[len])?);
             self.seconds(|| to.assign(&from))
         };
         Ok((2 * size_of::<f32>() * len) as f64 / seconds?)
@@ -95,9 +99,14 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let all = || solves::CASES.into_iter().chain(others::CASES);
     for name in &arguments.names {
         let names: Vec<_> = all().map(|(name, _)| name).collect();
-        ensure!(names.iter().any(|known| known.contains(name)), "no case is named {name:?}; there are {names:?}");
+        ensure!(
+            names.iter().any(|known| known.contains(name)),
+            "no case is named {name:?}; there are {names:?}"
+        );
     }
-    let is_wanted = |(name, _): &Case| arguments.names.is_empty() || arguments.names.iter().any(|part| name.contains(part));
+    let is_wanted = |(name, _): &Case| {
+        arguments.names.is_empty() || arguments.names.iter().any(|part| name.contains(part))
+    };
     let device = arguments.common.open_device()?;
     let bench = Bench { scale: if device.kind() == DeviceKind::Cuda { 4 } else { 1 }, device };
 
@@ -106,18 +115,31 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     for (name, case) in all().filter(is_wanted) {
         progress.set_message(name);
         let Timing { size, seconds, bytes } = case(&bench).context(name)?;
-        rows.push(Row { name, size, ms: seconds * 1e3, floor_ms: bytes.map(|bytes| bytes as f64 / bandwidth * 1e3) });
+        rows.push(Row {
+            name,
+            size,
+            ms: seconds * 1e3,
+            floor_ms: bytes.map(|bytes| bytes as f64 / bandwidth * 1e3),
+        });
     }
     drop(progress);
 
-    let (device, hardware, copy) = (bench.device.kind().to_string(), bench.device.description(), bandwidth / 1e9);
+    let (device, hardware, copy) =
+        (bench.device.kind().to_string(), bench.device.description(), bandwidth / 1e9);
     if arguments.common.json {
-        output::print_json(&serde_json::json!({ "device": device, "hardware": hardware, "copy_gb_per_s": copy, "cases": rows }))?;
+        output::print_json(
+            &serde_json::json!({ "device": device, "hardware": hardware, "copy_gb_per_s": copy, "cases": rows }),
+        )?;
     } else {
         output::print(|out| {
-            writeln!(out, "{hardware}, copying {copy:.1} GB/s\n\n{:<20}{:<32}{:>10}{:>10}{:>7}", "case", "size", "ms", "floor", "share")?;
+            writeln!(
+                out,
+                "{hardware}, copying {copy:.1} GB/s\n\n{:<20}{:<32}{:>10}{:>10}{:>7}",
+                "case", "size", "ms", "floor", "share"
+            )?;
             rows.iter().try_for_each(|Row { name, size, ms, floor_ms }| {
-                let floor = floor_ms.map(|floor| format!("{floor:>10.3}{:>6.0}%", 100.0 * floor / ms));
+                let floor =
+                    floor_ms.map(|floor| format!("{floor:>10.3}{:>6.0}%", 100.0 * floor / ms));
                 writeln!(out, "{name:<20}{size:<32}{ms:>10.3}{}", floor.unwrap_or_default())
             })
         })?;

@@ -16,7 +16,9 @@ pub const CASES: [Case; 8] = [
     ("update and solve", |bench| Problem::plane(bench)?.update()),
     ("time step", |bench| Problem::plane(bench)?.step()),
     ("keff", |bench| Problem::plane(bench)?.keff()),
-    ("solve small lanes", |bench| Problem::new(bench, &[256 * bench.scale.pow(2), 64, 64])?.solve()),
+    ("solve small lanes", |bench| {
+        Problem::new(bench, &[256 * bench.scale.pow(2), 64, 64])?.solve()
+    }),
     ("set-up 3-D", |bench| Problem::volume(bench)?.set_up()),
     ("solve 3-D", |bench| Problem::volume(bench)?.solve()),
 ];
@@ -66,7 +68,8 @@ impl<'a> Problem<'a> {
         call: impl Fn(&mut Model, &mut DeviceArray<f64>) -> lanegrid::Result<lanegrid::poisson::Report>,
     ) -> Result<(Timing, usize)> {
         let device = &self.bench.device;
-        let (mut model, mut u) = (Model::builder(equation).build(device)?, DeviceArray::zeros(device, self.k.shape())?);
+        let (mut model, mut u) =
+            (Model::builder(equation).build(device)?, DeviceArray::zeros(device, self.k.shape())?);
         let (mut converged, mut iterations) = (true, 0);
         let seconds = self.bench.seconds(|| {
             let report = call(&mut model, &mut u)?;
@@ -84,7 +87,8 @@ impl<'a> Problem<'a> {
     }
 
     fn solve(&self) -> Result<Timing> {
-        let (timing, iterations) = self.time(&self.equation(), |model, u| model.solve(&self.f, u))?;
+        let (timing, iterations) =
+            self.time(&self.equation(), |model, u| model.solve(&self.f, u))?;
         let lane = &self.k.shape()[1..];
         let bytes = iterations * lane.iter().product::<usize>() * ITERATION_BYTES[lane.len() - 2];
         Ok(Timing { bytes: Some(bytes), ..timing })
@@ -92,7 +96,11 @@ impl<'a> Problem<'a> {
 
     fn update(&self) -> Result<Timing> {
         let equation = self.equation();
-        Ok(self.time(&equation, |model, u| model.update(.., &equation).and_then(|()| model.solve(&self.f, u)))?.0)
+        Ok(self
+            .time(&equation, |model, u| {
+                model.update(.., &equation).and_then(|()| model.solve(&self.f, u))
+            })?
+            .0)
     }
 
     fn step(&self) -> Result<Timing> {

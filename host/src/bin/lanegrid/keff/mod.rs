@@ -7,6 +7,7 @@ mod phases;
 use crate::options::{Axis, Common, positive};
 use crate::output::OutputFile;
 use crate::report::{Lane, Report};
+use crate::solve::CELL_SECONDS;
 use crate::{job, progress};
 use anyhow::{Context, Result, ensure};
 use input::Input;
@@ -79,7 +80,10 @@ pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
     let (png, input, device) = ranks.together(|| {
         ensure!(arguments.volume || !matches!(arguments.axis, Axis::Z), "--axis z needs --volume");
         let png = OutputFile::check_on(ranks, arguments.png.as_deref())?;
-        let (input, device) = (Input::open(arguments)?, arguments.common.open_device_of(ranks)?);
+        let input = Input::open(arguments)?;
+        let cells: f64 =
+            input.lane_shape.iter().chain([&input.lanes]).map(|&axis| axis as f64).product();
+        let device = arguments.common.open_device_for(ranks, 2.0 * cells * CELL_SECONDS)?;
         lanes_at_once(&device, &input.lane_shape).with_context(|| input.label().to_owned())?;
         Ok((png, input, device))
     })?;

@@ -7,6 +7,7 @@ pub use dtype::{Dtype, Target};
 pub use share::{read_shares, write_shares};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use lanegrid::Float;
 use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
 use std::fs::File;
@@ -21,6 +22,13 @@ const MAX_HEADER_BYTES: u64 = 10_000;
 const MAX_DEFLATE_RATIO: u64 = 1032;
 /// Small enough to be converted while still in cache, and a multiple of every element size.
 const CHUNK_BYTES: usize = 1 << 18;
+
+/// An array for a result, or an error where `ndarray` would abort.
+pub fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
+    let mut values = room_for(shape)?;
+    values.resize(shape.iter().product(), T::ZERO);
+    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
+}
 
 /// An `.npz` archive.
 pub struct Archive {

@@ -20,6 +20,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use table::Table;
 
+/// About what one core takes for a unit.
+const UNIT_SECONDS: f64 = 0.05;
+
 /// Find Minecraft slime chunks: squares, patterns or clusters
 ///
 /// Prints CSV in chunk coordinates, by z, then x, then seed. In an area over 131072 chunks high,
@@ -57,7 +60,9 @@ pub struct Arguments {
 /// Rank 0 alone has the files, and tells the others where to start.
 pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
     let (query, device) = ranks.together(|| {
-        anyhow::Ok((arguments.query.read()?, arguments.common.open_device_of(ranks)?))
+        let query = arguments.query.read()?;
+        let core_seconds = query.search.units() as f64 * UNIT_SECONDS;
+        anyhow::Ok((query, arguments.common.open_device_for(ranks, core_seconds)?))
     })?;
     let mut has_begun = false;
     let mut begin = |start: Option<u128>, consume: &mut Consumer<'_>| {

@@ -21,6 +21,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+/// About what one core takes to set up and solve, for each cell.
+pub const CELL_SECONDS: f64 = 1e-6;
+
 /// The most panels that `--png` draws, three to a row.
 const PANELS: usize = 12;
 
@@ -88,7 +91,9 @@ fn solve<T: Float + Target>(
 ) -> Result<ExitCode> {
     let name = || arguments.problem.display().to_string();
     let (device, at_once) = ranks.together(|| {
-        let device = arguments.common.open_device_of(ranks)?;
+        let cells =
+            problem.shape.iter().product::<usize>() as f64 * f64::from(arguments.repeat.get());
+        let device = arguments.common.open_device_for(ranks, cells * CELL_SECONDS)?;
         let at_once = lanes_at_once(&device, problem.lane_shape()).with_context(name)?;
         anyhow::Ok((device, at_once))
     })?;

@@ -2,7 +2,7 @@
 
 use super::problem::Problem;
 use super::{Arguments, timed};
-use crate::numpy::{Target, read_shares, room_for};
+use crate::numpy::{Target, read_shares, zeros};
 use anyhow::Result;
 use lanegrid::poisson::{Operator, Report, Run, Solver, SolverBuilder};
 use lanegrid::ranks::Ranks;
@@ -32,11 +32,7 @@ impl<T: Float + Target> Share<T> {
         let mut vectors = read_shares(ranks, &vectors, problem.axes)?;
         let (b, guess) = (vectors.pop().unwrap_or_default(), vectors.pop());
         let shape = [&[ranks.share(problem.lanes()).len()], problem.lane_shape()].concat();
-        let x = ranks.together(|| {
-            let mut zeros = room_for(&shape)?;
-            zeros.resize(shape.iter().product(), 0.0);
-            anyhow::Ok(ArrayD::from_shape_vec(shape, zeros)?)
-        })?;
+        let x = ranks.together(|| zeros(&shape, false))?;
         Ok(Self { coefficients, mask, b, guess, x, times: Default::default() })
     }
 
