@@ -63,7 +63,7 @@ pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {
     let task = |task: usize| {
         let blocks = task * per_task..launch.blocks.min((task + 1) * per_task);
         #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        if has_avx2() {
             // SAFETY: the features were just detected; the rest is passed on from the caller.
             return unsafe { run_blocks_avx2(kernel, launch, blocks) };
         }
@@ -77,7 +77,13 @@ pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {
 }
 
 #[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
+fn has_avx2() -> bool {
+    use std::is_x86_feature_detected as has;
+    has!("avx2") && has!("fma") && has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt")
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
 unsafe fn run_blocks_avx2<K: Kernel>(kernel: &K, launch: Launch, blocks: Range<usize>) {
     // SAFETY: passed on from the caller.
     unsafe { run_blocks::<K, true>(kernel, launch, blocks) }

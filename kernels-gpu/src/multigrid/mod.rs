@@ -59,7 +59,8 @@ fn is_node(parent: u32) -> bool {
 /// `1 / diagonal`, or 0 for an empty row, whose value then stays 0.
 #[inline(always)]
 fn reciprocal<V: Real>(diagonal: V) -> V {
-    if diagonal > V::ZERO { diagonal.inverse() } else { V::ZERO }
+    // As a branch, it would keep the CPU from taking several cells at once.
+    core::hint::select_unpredictable(diagonal > V::ZERO, diagonal.inverse(), V::ZERO)
 }
 
 type InspectUser<T> = Inspect<UserOperator<T>>;

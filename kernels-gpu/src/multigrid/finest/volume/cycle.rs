@@ -89,12 +89,19 @@ impl<V: Real> Kernel for Relax<V> {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
+        if self.from.is_null() { self.step::<true>(block) } else { self.step::<false>(block) }
+    }
+}
+
+impl<V: Real> Relax<V> {
+    #[inline(always)]
+    fn step<const FROM_ZERO: bool>(&self, block: impl Block) {
         let strips = quads::<1>(self.level.cells);
         let Some(task) = self.level.task(block, strips) else { return };
         strips.each(block, |thread, _, index| {
             let star = self.level.star(index);
             let (rows, r) = (star.rows(thread, task.stencil), star.load(thread, task.r));
-            let (old, defect) = if self.from.is_null() {
+            let (old, defect) = if FROM_ZERO {
                 ([V::ZERO; 4], r)
             } else {
                 let u = star.gather(thread, self.from.skip(task.start));

@@ -29,8 +29,8 @@ impl Couplings for Packed {
     type Value = f32;
 
     #[inline(always)]
-    fn four(self, reader: impl Reader, part: usize, cell: u32, present: bool) -> [f32; 4] {
-        let words = four(reader, self.0[part / 2].read_only(), cell, present, 0);
+    fn four(self, reader: impl Reader, part: usize, cell: u32, _: bool) -> [f32; 4] {
+        let words = four(reader, self.0[part / 2].read_only(), cell, true, 0);
         array(|k| unpack(words[k], part))
     }
 

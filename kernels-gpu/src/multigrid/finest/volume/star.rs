@@ -9,6 +9,7 @@ use crate::multigrid::Cells;
 use crate::multigrid::finest::{apply, diagonal, four};
 use crate::simt::{Const, Mut, Quad, Reader, Real, Thread, array};
 use crate::tuning::SUM_RUN;
+use core::hint::select_unpredictable as select;
 
 /// A value for each of the four cells.
 pub(super) type Four<T> = [T; 4];
@@ -77,7 +78,7 @@ impl Star {
         let across = array(
             #[inline(always)]
             |face| match face {
-                0 => array(|k| if is_last(k) { east } else { centre[(k + 1) % 4] }),
+                0 => array(|k| select(is_last(k), east, centre[(k + 1) % 4])),
                 1 => [west, centre[0], centre[1], centre[2]],
                 _ => four(reader, values, self.beyond[face], true, V::ZERO),
             },
@@ -97,7 +98,7 @@ impl Star {
                 widen(match face {
                     0 => east,
                     // The last cell's coupling onwards leads round the grid, not into the padding.
-                    1 => array(|k| if (k as u32) < self.remaining { west[k] } else { Real::ZERO }),
+                    1 => array(|k| select((k as u32) < self.remaining, west[k], Real::ZERO)),
                     _ => stencil.four(reader, face / 2, holder, face < 4 || self.deep),
                 })
             },
@@ -110,8 +111,9 @@ impl Star {
 pub(super) trait Couplings: Copy {
     type Value: Real;
 
-    /// One of the stencil's arrays from `cell` on, if that is `present`, and otherwise zeros.
-    fn four(self, reader: impl Reader, part: usize, cell: u32, present: bool) -> Four<Self::Value>;
+    /// One of the stencil's arrays from `cell` on. It is zeros unless the grid has its axis.
+    fn four(self, reader: impl Reader, part: usize, cell: u32, has_axis: bool)
+    -> Four<Self::Value>;
 
     /// One cell's coupling to the east.
     fn east(self, reader: impl Reader, cell: u32) -> Self::Value;
@@ -121,8 +123,8 @@ impl<T: Real> Couplings for [Const<T>; 4] {
     type Value = T;
 
     #[inline(always)]
-    fn four(self, reader: impl Reader, part: usize, cell: u32, present: bool) -> Four<T> {
-        four(reader, self[part], cell, present, T::ZERO)
+    fn four(self, reader: impl Reader, part: usize, cell: u32, has_axis: bool) -> Four<T> {
+        four(reader, self[part], cell, has_axis, T::ZERO)
     }
 
     #[inline(always)]
