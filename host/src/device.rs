@@ -46,6 +46,7 @@ struct State {
 struct Ledger {
     bytes_in_use: AtomicUsize,
     byte_limit: AtomicUsize,
+    peak_memory: AtomicUsize,
     allocations: AtomicU64,
     bytes_uploaded: AtomicU64,
     bytes_downloaded: AtomicU64,
@@ -57,6 +58,8 @@ struct Ledger {
 pub struct Traffic {
     /// Allocations of device memory.
     pub allocations: u64,
+    /// The most that [`Device::memory_in_use`] has been.
+    pub peak_memory: usize,
     /// Bytes copied from the host to the device.
     pub bytes_uploaded: u64,
     /// Bytes copied from the device to the host.
@@ -154,6 +157,7 @@ impl Device {
         let ledger = &self.0.ledger;
         Traffic {
             allocations: ledger.allocations.load(Ordering::Relaxed),
+            peak_memory: ledger.peak_memory.load(Ordering::Relaxed),
             bytes_uploaded: ledger.bytes_uploaded.load(Ordering::Relaxed),
             bytes_downloaded: ledger.bytes_downloaded.load(Ordering::Relaxed),
         }
@@ -222,6 +226,7 @@ impl Device {
         let before = counter
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, reserve)
             .map_err(out_of_memory)?;
+        self.0.ledger.peak_memory.fetch_max(before + bytes as usize, Ordering::Relaxed);
         let address = self.backend().allocate(bytes as usize, alignment);
         address.and_then(|address| address.ok_or_else(|| out_of_memory(before))).inspect_err(|_| {
             counter.fetch_sub(bytes as usize, Ordering::Relaxed);

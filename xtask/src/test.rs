@@ -10,7 +10,7 @@ const FEATURE_SETS: [&[&str]; 4] = [
     &["--workspace"],
     &["-p", "lanegrid", "--no-default-features"],
     &["-p", "lanegrid", "--features", "cuda"],
-    &["-p", "lanegrid-tests", "--features", "cuda"],
+    &["-p", "lanegrid-tests", "--features", "cuda,faer"],
 ];
 
 const MPI_SET: &[&str] = &["-p", "lanegrid", "--features", "mpi"];

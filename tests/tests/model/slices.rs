@@ -38,6 +38,7 @@ fn slices_give_the_bits_of_the_whole() -> Result<()> {
         let mut x = &batch.b * 0.01;
         assert_eq!(builder.clone().solve_in_slices(&device, &batch.b, &mut x, run())?, expected);
         assert!(x == expected_x && device.memory_in_use() == 0);
+        assert!((LIMIT / 8..=LIMIT).contains(&device.traffic().peak_memory));
     }
     Ok(())
 }

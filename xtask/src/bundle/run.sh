@@ -53,7 +53,8 @@ sanitize)
         # racecheck takes minutes for each large solve or search; the small ones run the same kernels.
         skips=''
         [ "$tool" = memcheck ] || for name in every_family awkward_masks extreme_contrast_converges \
-            odd_and_thin seventy_thousand_lanes_are data:: units:: copies_along higher_than; do
+            odd_and_thin seventy_thousand_lanes_are data:: units:: copies_along higher_than \
+            accuracy::the_ accuracy::a_square accuracy::an_array of_second_order; do
             skips="$skips --skip $name"
         done
         for program in "$here"/tests/*; do
