@@ -5,7 +5,9 @@ use crate::harness::{Folder, column};
 use ndarray::{Array3, Axis, Ix2, Ix3};
 use png::{BitDepth, ColorType};
 use std::io::Cursor;
-use tiff::encoder::{Compression, TiffEncoder, colortype};
+use tiff::TiffResult;
+use tiff::encoder::{Compression, DirectoryEncoder, TiffEncoder, TiffKindStandard, colortype};
+use tiff::tags::Tag;
 
 /// The rows of an image whose pixels are `samples[0]` where `k` is zero, and else `samples[1]`.
 fn pack(k: &ndarray::Array2<f64>, bits: usize, samples: [&[u16]; 2]) -> Vec<u8> {
@@ -106,6 +108,45 @@ fn a_folder_of_slices_and_a_tiff_are_a_volume_or_a_batch() {
     }
     folder.write("scan/slice 101.png", &png(k.index_axis(Axis(2), 0)));
     folder.refuses("keff scan --volume", &["slice 101.png is 5 × 100", "is 6 × 5"]);
+}
+
+/// One page with a black and a white pixel, and whatever tags `edit` adds or replaces.
+fn tagged(
+    pixels: [f32; 2],
+    edit: impl FnOnce(&mut DirectoryEncoder<&mut Cursor<Vec<u8>>, TiffKindStandard>) -> TiffResult<()>,
+) -> Vec<u8> {
+    let mut bytes = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut bytes).unwrap();
+    let mut page = encoder.new_image::<colortype::Gray32Float>(1, 2).unwrap();
+    edit(page.encoder()).unwrap();
+    page.write_data(&pixels).unwrap();
+    bytes.into_inner()
+}
+
+#[test]
+fn a_tiff_that_could_be_misread_is_refused() {
+    let number = |tag, value: u16| tagged([0.0, 1.0], |page| page.write_tag(tag, value));
+    let described =
+        |text: &str| tagged([0.0, 1.0], |page| page.write_tag(Tag::ImageDescription, text));
+    let cases = [
+        (number(Tag::FillOrder, 2), "reverse order"),
+        (number(Tag::Unknown(32997), 16), "several planes"),
+        (number(Tag::ImageWidth, 60_000), "cannot hold"),
+        (number(Tag::PhotometricInterpretation, 0), "--black 1 --white 0"),
+        (number(Tag::PhotometricInterpretation, 3), "palette"),
+        (described("ImageJ=1.54\nimages=9\n"), "more images"),
+        (described(r#"{"shape": [9, 2, 1], "truncated": true}"#), "more images"),
+        (described("ImageJ=1.54\nchannels=2\nslices=3\n"), "hyperstack"),
+        (tagged([f32::NAN, 1.0], |_| Ok(())), "NaN"),
+    ];
+    for (bytes, cause) in cases {
+        Folder::with("a.tif", &bytes).refuses("keff a.tif", &["a.tif", cause]);
+    }
+    let folder = Folder::with("a.tif", &tagged([-0.0, 1.0], |_| Ok(())));
+    assert_eq!(column(&folder.json("keff a.tif", 0), "porosity"), [0.5]);
+    folder.refuses("keff a.tif --png ./a.tif", &["named twice"]);
+    folder.write("a.png", &png(ndarray::Array2::ones((2, 1)).view()));
+    folder.refuses("keff .", &["the same slice"]);
 }
 
 #[test]

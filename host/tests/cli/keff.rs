@@ -128,6 +128,8 @@ fn a_winding_channel_has_its_tortuosity_and_its_picture() {
     );
     assert!(folder.colours("flow.png") > 20);
 
+    folder.write("ky.npy", &npy(&(&k + 1.0)));
+    assert!(folder.json("keff k.npy --ky ky.npy", 0)["lanes"][0].get("porosity").is_none());
     folder.write("k.npy", &npy(&(k + 1.0)));
     let lane = &folder.json("keff k.npy", 0)["lanes"][0];
     assert!(lane.get("porosity").is_none() && lane.get("tortuosity").is_none());

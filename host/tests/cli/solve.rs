@@ -126,6 +126,9 @@ fn a_guess_is_where_the_solve_starts() {
         assert!(column(&report, "iterations")[0] == 0 && column(&report, "iterations")[1] != 0);
         assert_near(&folder.array("x.npy"), &ramp(20, 24, &[1.0, 2.0]));
     }
+    folder.text("solve p.npz --out x.npy --guess x.npy", 0);
+    folder.refuses("solve p.npz --out p.npz", &["p.npz", "named twice"]);
+    folder.refuses("solve p.npz --out x --png x", &["named twice"]);
     folder.refuses("solve p.npz --out x.npy --guess wide.npy", &["wide.npy", "[24, 20]"]);
 }
 

@@ -72,7 +72,9 @@ impl Medium {
     fn half_cell(&self, reader: impl Reader, lane: u32, at: Point, face: usize) -> f64 {
         let (spacing, axis) = (self.spacing, face / 2);
         let shape = 2.0 * spacing.area(reader, at, axis) / spacing.width(reader, at, axis);
-        self.conductivity(reader, lane, at, face) * shape
+        let k = self.conductivity(reader, lane, at, face);
+        // An underflow would close a face that conducts.
+        if k > 0.0 && k * shape == 0.0 { f64::NAN } else { k * shape }
     }
 
     /// The conductance of one face of a cell whose role is `own`.

@@ -85,3 +85,35 @@ fn extreme_contrast_converges_in_a_volume() {
         }
     }
 }
+
+/// With so few unknowns, each cycle's result is all but parallel to the last direction.
+#[test]
+fn systems_of_a_few_cells_take_a_few_iterations() {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    for shape in [&[1, 3][..], &[2, 2], &[3, 1, 1], &[2, 2, 2], &[3, 3, 3]] {
+        let batch = [&[2000], shape].concat();
+        let open_share = if shape == [3, 3, 3] { 0.35 } else { 1.0 };
+        let k = ArrayD::from_shape_simple_fn(&*batch, || {
+            f64::from(rng.random_bool(open_share)) * 30_f64.powf(rng.random())
+        });
+        let f = k.mapv(|_| rng.random_range(-1.0..1.0));
+        let closed = Equation::new(Medium::new(shape).conductivity(&k));
+        for equation in
+            [closed.clone().reaction(0.01), closed.clone().periodic(Direction::X), closed]
+        {
+            for device in fast_devices() {
+                let report = Model::builder(&equation)
+                    .build(device)
+                    .unwrap()
+                    .solve(&f, &mut f.clone())
+                    .unwrap();
+                for lane in report.lanes() {
+                    assert!(
+                        lane.status != Status::NotConverged && lane.iterations <= 12,
+                        "{shape:?}: {lane:?}"
+                    );
+                }
+            }
+        }
+    }
+}

@@ -169,6 +169,8 @@ fn new_boundary_values_reach_only_their_lanes() -> Result<()> {
             &array![[3., 9., 15., 5., 0.], [4., 2., 0., 0., 0.], [8., 4., 0., 2., 3.]],
             1e-6,
         );
+        model.update(.., &between_walls(Medium::new([1, 5]), [0.0; 2]))?;
+        assert!(model.set_fixed(.., 1.0).is_err() && model.set_solid_value(.., 1.0).is_err());
     }
     Ok(())
 }

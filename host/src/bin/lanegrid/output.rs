@@ -1,7 +1,6 @@
 //! Writing files whole or not at all, and standard output.
 
 use anyhow::{Context, Result, ensure};
-use lanegrid::ranks::Ranks;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -23,13 +22,30 @@ impl OutputFile {
         Ok(Self { name: path.into(), replaced })
     }
 
-    /// The same on rank 0, which alone writes, if there is a path.
-    pub fn check_on(ranks: &Ranks, path: Option<&Path>) -> Result<Option<Self>> {
-        path.filter(|_| ranks.rank() == 0).map(Self::check).transpose()
+    /// Checks the outputs that were asked for, none of which may be another or an input.
+    pub fn check_all<const N: usize>(
+        outputs: [Option<&Path>; N],
+        inputs: &[Option<&Path>],
+    ) -> Result<[Option<Self>; N]> {
+        let mut taken: Vec<_> =
+            inputs.iter().flatten().filter_map(|path| path.canonicalize().ok()).collect();
+        let mut files = [const { None }; N];
+        for (file, path) in files.iter_mut().zip(outputs) {
+            *file = path.map(Self::check).transpose()?;
+            if let Some(Self { name, replaced: Some(path) }) = file {
+                ensure!(
+                    !taken.contains(path),
+                    "{}: named twice, so it would be overwritten",
+                    name.display()
+                );
+                taken.push(path.clone());
+            }
+        }
+        Ok(files)
     }
 
     /// The file that it will replace or create, unless it is a device or a pipe.
-    pub fn replaced(&self) -> Option<&Path> {
+    fn replaced(&self) -> Option<&Path> {
         self.replaced.as_deref()
     }
 

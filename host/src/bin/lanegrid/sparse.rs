@@ -67,7 +67,8 @@ struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (Job::Spmv { files, .. } | Job::Owners(files)) = &arguments.job;
-    let out = OutputFile::check(&files.out)?;
+    let [out] = OutputFile::check_all([Some(&files.out)], &[Some(&files.matrix)])?;
+    let out = out.expect("it was asked for");
     let progress = progress::show("working");
     let report = match &arguments.job {
         Job::Spmv { x, .. } => {

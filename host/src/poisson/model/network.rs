@@ -21,7 +21,7 @@ pub(in crate::poisson) struct Network {
     pub operators: usize,
     pub widths: [Vec<f64>; AXES],
     pub(super) inflow_sides: usize,
-    /// Whether any lane has had fixed cells, or solid ones with a value.
+    /// Whether any lane may have fixed cells, or solid ones with a value.
     pub(super) holds: [bool; 2],
     device_widths: [Buffer<f64>; AXES],
     roles: Buffer<u8>,
@@ -103,8 +103,8 @@ impl Network {
             stored.reserve(&device, range_of(part), given(part))?;
         }
 
-        self.holds[0] |= equation.fixed.is_some();
-        self.holds[1] |= equation.solid.is_some();
+        let kept = if lanes.len() < self.lanes { self.holds } else { [false; 2] };
+        self.holds = [kept[0] || equation.fixed.is_some(), kept[1] || equation.solid.is_some()];
         // SAFETY: passed on from the caller.
         unsafe {
             for (part, stored) in &mut self.stored {

@@ -15,7 +15,7 @@ use lanegrid_kernels::simt::{Const, Mut, Real};
 pub(super) struct Stepper<V> {
     plan: Plan,
     r: Buffer<V>,
-    _storage: ([Buffer<V>; 3], Buffer<[f64; 3]>, Cycle<V>),
+    _storage: ([Buffer<V>; 3], Buffer<[f64; 4]>, Cycle<V>),
 }
 
 impl<V: Real> Stepper<V> {

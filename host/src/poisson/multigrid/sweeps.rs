@@ -60,8 +60,8 @@ pub(super) struct Vectors<V> {
     pub p: Const<V>,
     pub coarse_b: Mut<V>,
     pub coarse_nodes: usize,
-    /// Each block's share of `[z·r, z·Az, z·Ap]`.
-    pub products: Mut<[f64; 3]>,
+    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
+    pub products: Mut<[f64; 4]>,
 }
 
 impl Finest {

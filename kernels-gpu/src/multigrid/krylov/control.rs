@@ -155,8 +155,8 @@ impl Kernel for AdoptGuess {
 pub struct Aim {
     /// The states.
     pub lanes: Lanes,
-    /// What `Ascend` left: `[z·r, z·Az, z·Ap]`.
-    pub products: Partials<3>,
+    /// What `Ascend` left: `[z·r, z·Az, z·Ap, p·r]`.
+    pub products: Partials<4>,
 }
 
 impl Kernel for Aim {

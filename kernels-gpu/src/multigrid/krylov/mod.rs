@@ -1,7 +1,7 @@
 //! Flexible conjugate gradients, each lane by itself.
 //!
 //! ```text
-//! z = cycle(r)    β = z·Ap / p·Ap    p = z − βp    α = z·r / p·Ap    x += αp    r = b − Ax
+//! z = cycle(r)    β = z·Ap / p·Ap    p = z − βp    α = p·r / p·Ap    x += αp    r = b − Ax
 //! ```
 //!
 //! The residual is recomputed in `f64` at every step. That moves fewer bytes than a recurrence
@@ -67,14 +67,15 @@ pub struct Step {
 crate::plain!(Lane = 104, Step = 24);
 
 impl Step {
-    /// The step after this one, from `[z·r, z·Az, z·Ap]`. The default `Step` comes before the first.
+    /// The step after this one, from `[z·r, z·Az, z·Ap, p·r]`. The default `Step` comes before the first.
     #[inline(always)]
-    pub(super) fn next(self, [z_r, z_az, z_ap]: [f64; 3]) -> Self {
+    pub(super) fn next(self, [z_r, z_az, z_ap, p_r]: [f64; 4]) -> Self {
         let beta = if self.energy > 0.0 { z_ap / self.energy } else { 0.0 };
         let energy = z_az - beta * z_ap;
         // Products carry `f32` rounding, so a `z` this close to `p` restarts the recurrence.
         let (beta, energy) = if energy > 1e-4 * z_az { (beta, energy) } else { (0.0, z_az) };
-        let alpha = z_r / energy;
+        // After an exact step `p·r` would be zero. Taking it so would repeat a step's error for ever.
+        let alpha = (z_r - if beta == 0.0 { 0.0 } else { beta * p_r }) / energy;
         if alpha.is_finite() { Self { alpha, beta, energy } } else { Self::default() }
     }
 }

@@ -45,5 +45,5 @@ pub fn share_of<const N: usize>(
 /// One block for each lane, which adds up about `sums` partial sums.
 pub fn lane_launch(lanes: u32, sums: u32) -> Launch {
     let threads = sums.div_ceil(4).next_multiple_of(WARP).clamp(WARP, 1024);
-    Launch { blocks: lanes as usize, threads, shared_bytes: reduce_bytes::<[f64; 3]>() }
+    Launch { blocks: lanes as usize, threads, shared_bytes: reduce_bytes::<[f64; 4]>() }
 }

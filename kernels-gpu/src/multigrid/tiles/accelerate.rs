@@ -31,8 +31,8 @@ const LONGEST_STEP: f64 = 64.0;
 
 /// [`Step::next`], or no step if that is too long.
 #[inline(always)]
-fn bounded_step(energy: f64, products: [f64; 3]) -> Step {
-    let step = Step { energy, ..Step::default() }.next(products);
+fn bounded_step(energy: f64, [z_r, z_az, z_ap]: [f64; 3]) -> Step {
+    let step = Step { energy, ..Step::default() }.next([z_r, z_az, z_ap, 0.0]);
     if step.alpha.abs() <= LONGEST_STEP { step } else { Step::default() }
 }
 

@@ -26,6 +26,8 @@ struct ImageFile {
     format: Format,
     /// Pages, rows and columns.
     shape: [usize; 3],
+    /// Whether a stored zero shows as white.
+    is_inverted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -55,11 +57,11 @@ impl ImageFile {
     fn open(path: &Path) -> Result<Option<Self>> {
         let open = || {
             let Some(format) = Format::of(path)? else { return Ok(None) };
-            let shape = match format {
-                Format::Png => png::shape(path)?,
-                Format::Tiff => tiff::shape(path)?,
+            let (shape, is_inverted) = match format {
+                Format::Png => (png::shape(path)?, false),
+                Format::Tiff => tiff::inspect(path)?,
             };
-            anyhow::Ok(Some(Self { path: path.into(), format, shape }))
+            anyhow::Ok(Some(Self { path: path.into(), format, shape, is_inverted }))
         };
         open().with_context(|| path.display().to_string())
     }
@@ -95,6 +97,11 @@ impl Stack {
         Ok(Some(Self { label, files }))
     }
 
+    /// Whether any image shows a stored zero as white. Programs differ on what they mean by that.
+    pub fn is_inverted(&self) -> bool {
+        self.files.iter().any(|file| file.is_inverted)
+    }
+
     /// Images, rows and columns.
     pub fn shape(&self) -> [usize; 3] {
         let [_, ny, nx] = self.files[0].shape;
@@ -123,7 +130,7 @@ impl Stack {
     }
 }
 
-/// A folder's images, with the numbers in their names in order. Hidden files are not slices.
+/// A folder's images, with the whole numbers in their names in order. Hidden files are not slices.
 fn slices(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in folder.read_dir()? {
@@ -139,6 +146,12 @@ fn slices(folder: &Path) -> Result<Vec<PathBuf>> {
     paths.sort_by(|(a, a_path), (b, b_path)| {
         alphanumeric_sort::compare_str(a, b).then(a_path.cmp(b_path))
     });
+    let stem = |name: &str| name.rsplit_once('.').map(|(stem, _)| stem.to_owned());
+    if let Some([(_, a), (_, b)]) =
+        paths.array_windows().find(|[(a, _), (b, _)]| stem(a) == stem(b))
+    {
+        bail!("{} and {} are the same slice; keep one", a.display(), b.display());
+    }
     Ok(paths.into_iter().map(|(_, path)| path).collect())
 }
 

@@ -36,14 +36,20 @@ impl Source {
 
 impl<'a> Input<'a> {
     pub fn open(arguments: &'a Arguments) -> Result<Self> {
+        let has_phases = arguments.black.or(arguments.white).is_some();
         let (k, shape) = match Stack::open(&arguments.field)? {
             Some(stack) => {
+                ensure!(
+                    has_phases || !stack.is_inverted(),
+                    "{}: its zeros show as white, so say what conducts: --white 1 for the zeros, \
+                     or --black 1 --white 0 for all else",
+                    stack.label
+                );
                 let shape = stack.shape().into();
                 (Source::Images(stack), shape)
             }
             None => {
                 let array = StoredArray::open(&arguments.field)?;
-                let has_phases = arguments.black.or(arguments.white).is_some();
                 ensure!(
                     !has_phases,
                     "{}: is an array, and --black and --white are for images",
@@ -200,13 +206,16 @@ impl Share<'_> {
 
     pub fn phases(&self, lane: usize) -> Phases {
         let axes = self.input.lane_shape.len();
-        let phases = match &self.whites {
+        match &self.whites {
+            _ if !self.directed.is_empty() => {
+                let pores = Phases::of_cells(self.conducts(lane).iter().copied().map(widen));
+                Phases { conductivity: None, ..pores }
+            }
             Some(whites) => Phases::of_image(whites[lane], self.input.phases()),
             None => {
                 on_view!(&self.k, axes, Some(lane), view => Phases::of_cells(view.iter().copied().map(widen)))
             }
-        };
-        Phases { conductivity: phases.conductivity.filter(|_| self.directed.is_empty()), ..phases }
+        }
     }
 }
 

@@ -79,7 +79,11 @@ fn conductivity(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
     let (png, input, device) = ranks.together(|| {
         ensure!(arguments.volume || !matches!(arguments.axis, Axis::Z), "--axis z needs --volume");
-        let png = OutputFile::check_on(ranks, arguments.png.as_deref())?;
+        let inputs = [Some(&*arguments.field), arguments.ky.as_deref(), arguments.kz.as_deref()];
+        let [png] = OutputFile::check_all(
+            [arguments.png.as_deref().filter(|_| ranks.rank() == 0)],
+            &inputs,
+        )?;
         let input = Input::open(arguments)?;
         let cells: f64 =
             input.lane_shape.iter().chain([&input.lanes]).map(|&axis| axis as f64).product();

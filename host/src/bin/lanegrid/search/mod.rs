@@ -7,7 +7,7 @@ mod table;
 
 use crate::options::Common;
 use crate::output::OutputFile;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use checkpoint::Checkpoint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use lanegrid::Device;
@@ -141,19 +141,8 @@ fn search(
 fn writable_files(arguments: &Arguments) -> Result<[Option<OutputFile>; 2]> {
     let Arguments { out, png, checkpoint, .. } = arguments;
     let journal = checkpoint.as_deref().map(checkpoint::journal_path);
-    let check = |path: &Option<PathBuf>| path.as_deref().map(OutputFile::check).transpose();
-    let files = [check(out)?, check(png)?, check(checkpoint)?, check(&journal)?];
-    let pattern = arguments.query.pattern.as_ref().and_then(|path| path.canonicalize().ok());
-    let written = files.iter().flatten().filter_map(OutputFile::replaced);
-    let paths: Vec<_> = written.chain(pattern.as_deref()).collect();
-    for (index, path) in paths.iter().enumerate() {
-        ensure!(
-            !paths[..index].contains(path),
-            "{}: named twice, so it would be overwritten",
-            path.display()
-        );
-    }
-    let [out, png, ..] = files;
+    let outputs = [out, png, checkpoint, &journal].map(Option::as_deref);
+    let [out, png, ..] = OutputFile::check_all(outputs, &[arguments.query.pattern.as_deref()])?;
     Ok([out, png])
 }
 

@@ -72,9 +72,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
     let (outputs, problem) = ranks.together(|| {
-        let out = OutputFile::check_on(ranks, Some(&arguments.out))?;
-        let png = OutputFile::check_on(ranks, arguments.png.as_deref())?;
-        anyhow::Ok(([out, png], Problem::open(&arguments.problem, arguments.guess.as_deref())?))
+        // Rank 0 alone writes. The solution may take the place of the guess.
+        let outputs = [Some(&*arguments.out), arguments.png.as_deref()]
+            .map(|path| path.filter(|_| ranks.rank() == 0));
+        let outputs = OutputFile::check_all(outputs, &[Some(&arguments.problem)])?;
+        anyhow::Ok((outputs, Problem::open(&arguments.problem, arguments.guess.as_deref())?))
     })?;
     if problem.coefficients().iter().all(|array| array.dtype.is_f32()) {
         solve::<f32>(arguments, ranks, &problem, outputs)

@@ -14,7 +14,7 @@ use crate::tuning::WINDOW_THREADS;
 /// Shared memory holds the patches' places, the scratch of a sum, and their rims.
 const PLACES: Shared<Place> = Shared::START;
 const SCRATCH_AT: u32 = WINDOW_THREADS * size_of::<Place>() as u32;
-const RIMS_AT: u32 = SCRATCH_AT + reduce_bytes::<[f64; 3]>();
+const RIMS_AT: u32 = SCRATCH_AT + reduce_bytes::<[f64; 4]>();
 
 /// Rims are `[colour][side][thread]`. With a buffer for each colour, a half sweep needs one
 /// barrier only.
@@ -218,8 +218,8 @@ pub struct Ascend<V> {
     pub p: Const<V>,
     /// The cycle's result.
     pub z: Mut<V>,
-    /// Each block's share of `[z·r, z·Az, z·Ap]`.
-    pub products: Mut<[f64; 3]>,
+    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
+    pub products: Mut<[f64; 4]>,
 }
 
 impl<V: Real> Kernel for Ascend<V> {
@@ -269,7 +269,7 @@ impl<V: Real> Kernel for Ascend<V> {
             |thread, patch| {
                 let access = level.access(thread);
                 if access.place.owned == 0 {
-                    return [0.0; 3];
+                    return [0.0; 4];
                 }
                 let (mut patch, halo) = (*patch, level.halo(block, thread, BLACK));
                 patch.relax(RED, &halo);

@@ -165,28 +165,29 @@ impl<V: Real> Patch<V> {
         );
     }
 
-    /// The patch's share of `[u·r, u·Au, u·Av]`, given both black halos.
+    /// The patch's share of `[u·r, u·Au, u·Av, v·r]`, given both black halos.
     ///
     /// `u·Av = Σ s u v + Σ w Δu Δv`, where each face counts at its red cell. Unlike `u·(Av)`, this
     /// form does not cancel where `w` is large.
     #[inline(always)]
-    pub fn products(&self, halo: &Rim<V>, v: &[Half<V>; 2], v_halo: &Rim<V>) -> [V; 3] {
+    pub fn products(&self, halo: &Rim<V>, v: &[Half<V>; 2], v_halo: &Rim<V>) -> [V; 4] {
         let (us, vs) = (neighbours(RED, &self.u[BLACK], halo), neighbours(RED, &v[BLACK], v_halo));
-        let mut sums = [[V::ZERO; HALF]; 3];
+        let mut sums = [[V::ZERO; HALF]; 4];
         for k in 0..HALF {
-            let [mut u_r, mut u_au, mut u_av] = [V::ZERO; 3];
+            let [mut u_r, mut u_au, mut u_av, mut v_r] = [V::ZERO; 4];
             for colour in 0..2 {
                 let (Equations { r, sink, .. }, u) = (&self.equations[colour], self.u[colour][k]);
                 let flux = u * sink[k].into();
                 (u_r, u_au, u_av) =
                     (fma(u, r[k], u_r), fma(flux, u, u_au), fma(flux, v[colour][k], u_av));
+                v_r = fma(v[colour][k], r[k], v_r);
             }
             for face in 0..FACES {
                 let (drop_u, drop_v) = (self.u[RED][k] - us[face][k], v[RED][k] - vs[face][k]);
                 let flux = drop_u * self.equations[RED].faces[face][k].into();
                 (u_au, u_av) = (fma(flux, drop_u, u_au), fma(flux, drop_v, u_av));
             }
-            (sums[0][k], sums[1][k], sums[2][k]) = (u_r, u_au, u_av);
+            (sums[0][k], sums[1][k], sums[2][k], sums[3][k]) = (u_r, u_au, u_av, v_r);
         }
         array(|sum| (1..HALF).fold(sums[sum][0], |total, k| total + sums[sum][k]))
     }

@@ -240,24 +240,24 @@ pub struct Products<V> {
     pub z: Const<V>,
     /// The last direction; not read in a lane's first step.
     pub p: Const<V>,
-    /// Each block's share of `[z·r, z·Az, z·Ap]`.
-    pub products: Mut<[f64; 3]>,
+    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
+    pub products: Mut<[f64; 4]>,
 }
 
 impl<V: Real> Kernel for Products<V> {
     fn launch(&self) -> Launch {
-        quads::<SUM_RUN>(self.level.cells).launch(reduce_bytes::<[f64; 3]>())
+        quads::<SUM_RUN>(self.level.cells).launch(reduce_bytes::<[f64; 4]>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let strips = quads::<SUM_RUN>(self.level.cells);
         let Some(task) = self.level.task(block, strips) else { return };
-        // A first step has no direction, and ignores the third product.
+        // A first step has no direction, and ignores the products with it.
         let (z, p) = (self.z.skip(task.start), self.p.skip(task.start));
         let p = if task.state.step.energy == 0.0 { z } else { p };
         let shares = block.local(|thread| {
-            let [mut z_r, mut z_az, mut z_ap] = [[V::ZERO; 4]; 3];
+            let [mut z_r, mut z_az, mut z_ap, mut p_r] = [[V::ZERO; 4]; 4];
             strips.walk(block, thread, |index| {
                 let star = self.level.star(index);
                 let (rows, r) =
@@ -266,6 +266,7 @@ impl<V: Real> Kernel for Products<V> {
                 let p = star.gather(thread, p);
                 for k in 0..4 {
                     z_r[k] = fma(z.centre[k], r[k], z_r[k]);
+                    p_r[k] = fma(p.centre[k], r[k], p_r[k]);
                     let mut add = |weight: V, drop_z: V, drop_p: V| {
                         z_az[k] = fma(weight * drop_z, drop_z, z_az[k]);
                         z_ap[k] = fma(weight * drop_z, drop_p, z_ap[k]);
@@ -279,7 +280,7 @@ impl<V: Real> Kernel for Products<V> {
                 }
             });
             let total = |sums: Four<V>| ((sums[0] + sums[2]) + (sums[1] + sums[3])).into();
-            [total(z_r), total(z_az), total(z_ap)]
+            [total(z_r), total(z_az), total(z_ap), total(p_r)]
         });
         let store = |thread, products| self.products.set(thread, block.index(), products);
         sum(block, Shared::START, shares, store);
