@@ -9,8 +9,9 @@ use super::{Graph, Node};
 use crate::multigrid::NONE;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader};
 
-/// The largest `μ` of a pair within one block of the level's cells.
-const WITHIN_BLOCK: f32 = 4.5;
+/// The largest `μ` of a pair within one block of the level's cells, with two and three axes. A cube
+/// has room for longer chains of pores than a square, and the worst of them sets the iterations.
+const WITHIN_BLOCK: [f32; 2] = [4.5, 3.75];
 /// The largest `μ` of a pair across blocks, which reunites what a block's edge cut.
 const ACROSS_BLOCKS: f32 = 1.4;
 /// All `μ` below this tie and the anchors decide, so that a smooth medium coarsens regularly.
@@ -44,7 +45,7 @@ impl Rules {
         let single_cell = axis_bits.iter().all(|&bits| bits <= depth);
         Self {
             block_bits: block_bits as u32,
-            within: if single_cell { f32::INFINITY } else { WITHIN_BLOCK * scale },
+            within: if single_cell { f32::INFINITY } else { WITHIN_BLOCK[axis_bits.len() - 2] },
             // The finest level's kernels rely on parents within blocks.
             across: if depth == 0 { -1.0 } else { ACROSS_BLOCKS * scale },
             tie: TIE * scale,
