@@ -25,7 +25,7 @@ pub struct KeffLane {
     /// A bound on the relative error of `keff`. It is infinite if nothing is known.
     pub error_bound: f64,
     /// The iterations of all passes, and the final residual. The status is
-    /// [`Status::Converged`] if both that residual and `error_bound` meet the tolerance.
+    /// [`Converged`](super::Status::Converged) if both that residual and `error_bound` meet the tolerance.
     pub report: LaneReport,
 }
 

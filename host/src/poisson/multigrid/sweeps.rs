@@ -8,7 +8,7 @@ use lanegrid_kernels::grid::Grid;
 use lanegrid_kernels::multigrid::Cells;
 use lanegrid_kernels::multigrid::finest::plane::{self, Ascend, Descend, Smoother, Windows};
 use lanegrid_kernels::multigrid::finest::volume::{
-    self, Level, Pack, Packed, Products, Prolong, Relax, Restrict, WEIGHTS,
+    self, Level, Pack, Packed, Products, Prolong, Relax, Restrict,
 };
 use lanegrid_kernels::multigrid::finest::{ResidualTerms, Stencil};
 use lanegrid_kernels::multigrid::krylov::{Candidate, Lane};
@@ -107,7 +107,7 @@ impl Finest {
         let level = Level { grid, cells, lanes, stencil, parents, coarse_nodes, r };
         let (mut latest, mut targets) = (Mut::NULL, [u, z].into_iter().cycle());
         let mut smooth = |recorder: &mut Recorder| {
-            for (weight, to) in WEIGHTS.into_iter().zip(&mut targets) {
+            for (&weight, to) in volume::weights(grid).iter().zip(&mut targets) {
                 recorder.push(Relax { level, from: latest.read_only(), to, weight });
                 latest = to;
             }

@@ -30,14 +30,14 @@ const UNIT_SECONDS: f64 = 0.05;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  The ten best places to wait for slimes, with a map of the first:
-    lanegrid search --seed 12345 --top 10 --radius 2000 --png best.png
-  Every 4 × 4 square in one world:
-    lanegrid search --seed 12345 --size 4
-  Five seeds with a shape at chunk (0, 0):
-    lanegrid search --pattern shape.txt --seeds all --radius 0 --limit 5
-  A long run, which the same command resumes:
-    lanegrid search --size 5 --seeds all --radius 1000 --checkpoint run.json --out hits.csv")]
+  # The ten best places to wait for slimes, with a map of the first
+  lanegrid search --seed 12345 --top 10 --radius 2000 --png best.png
+  # Every 4 × 4 square in one world
+  lanegrid search --seed 12345 --size 4
+  # Five seeds with a shape at chunk (0, 0)
+  lanegrid search --pattern shape.txt --seeds all --radius 0 --limit 5
+  # A long run, which the same command resumes
+  lanegrid search --size 5 --seeds all --radius 1000 --checkpoint run.json --out hits.csv")]
 pub struct Arguments {
     #[command(flatten)]
     query: query::Options,
@@ -59,10 +59,11 @@ pub struct Arguments {
 
 /// Rank 0 alone has the files, and tells the others where to start.
 pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
-    let (query, device) = ranks.together(|| {
+    let (files, query, device) = ranks.together(|| {
+        let files = if ranks.rank() == 0 { writable_files(arguments)? } else { [None, None] };
         let query = arguments.query.read()?;
         let core_seconds = query.search.units() as f64 * UNIT_SECONDS;
-        anyhow::Ok((query, arguments.common.open_device_for(ranks, core_seconds)?))
+        anyhow::Ok((files, query, arguments.common.open_device_for(ranks, core_seconds)?))
     })?;
     let mut has_begun = false;
     let mut begin = |start: Option<u128>, consume: &mut Consumer<'_>| {
@@ -77,7 +78,7 @@ pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
         )
     };
     let outcome = match ranks.rank() {
-        0 => search(arguments, &query, &device, begin),
+        0 => search(arguments, files, &query, &device, begin),
         // Rank 0 hears of any failure.
         _ => begin(None, &mut |_| Ok(ControlFlow::Continue(()))).or(Ok(())),
     };
@@ -105,11 +106,11 @@ fn note(text: &str) {
 /// `begin` runs the search from a position on.
 fn search(
     arguments: &Arguments,
+    [out, png]: [Option<OutputFile>; 2],
     query: &Query,
     device: &Device,
     begin: impl FnOnce(Option<u128>, &mut Consumer<'_>) -> Result<()>,
 ) -> Result<()> {
-    let [out, png] = writable_files(arguments)?;
     let open = |path: &PathBuf| Checkpoint::open(path, query);
     let mut checkpoint = arguments.checkpoint.as_ref().map(open).transpose()?;
     query.explain_seed();

@@ -10,9 +10,18 @@ use crate::multigrid::{Cells, is_node, orphan, reciprocal};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Thread, array, fma};
 use crate::tuning::SUM_RUN;
 
-/// The weights of the Jacobi steps in each half of a cycle. They are the reciprocal roots of the
-/// Chebyshev polynomial on `[0.45, 2]`: `1 / (1.225 + 0.775 cos((k + ½) π / 3))`.
-pub const WEIGHTS: [f32; 3] = [0.527_379, 0.816_327, 1.805_607];
+/// The weights of the Jacobi steps in each half of a cycle: the reciprocal roots of the Chebyshev
+/// polynomial of degree 3 on `[0.45, 2]`.
+///
+/// A periodic grid gets degree 4 on `[0.3, 2]`. An odd length leaves a layer of thin aggregates
+/// inside it, which would cost up to three iterations more than at a closed side.
+pub fn weights(grid: Grid) -> &'static [f32] {
+    if grid.periodic == 0 {
+        &[0.527_379, 0.816_327, 1.805_607]
+    } else {
+        &[0.516_716, 0.677_837, 1.212_534, 2.741_962]
+    }
+}
 
 /// What all steps work on.
 #[derive(Clone, Copy)]
@@ -78,7 +87,7 @@ pub struct Relax<V> {
     pub from: Const<V>,
     /// The new values.
     pub to: Mut<V>,
-    /// One of [`WEIGHTS`].
+    /// One of [`weights`].
     pub weight: f32,
 }
 

@@ -8,7 +8,7 @@ mod packed;
 mod residual;
 mod star;
 
-pub use cycle::{Level, Products, Prolong, Relax, Restrict, WEIGHTS};
+pub use cycle::{Level, Products, Prolong, Relax, Restrict, weights};
 pub use packed::{Pack, Packed};
 pub use residual::Residual;
 pub use star::sums_per_lane;
