@@ -44,14 +44,9 @@ impl OutputFile {
         Ok(files)
     }
 
-    /// The file that it will replace or create, unless it is a device or a pipe.
-    fn replaced(&self) -> Option<&Path> {
-        self.replaced.as_deref()
-    }
-
     /// A nameless file that gathers slow output, and of which a killed run leaves nothing.
     pub fn spool(&self) -> Result<File> {
-        let folder = self.replaced().and_then(Path::parent);
+        let folder = self.replaced.as_deref().and_then(Path::parent);
         let spool = folder.map_or_else(tempfile::tempfile, tempfile::tempfile_in);
         spool.with_context(|| cannot_write(&self.name))
     }

@@ -4,7 +4,7 @@ mod others;
 mod solves;
 
 use crate::options::Common;
-use crate::solve::timed;
+use crate::solve::{median, timed};
 use crate::{output, progress};
 use anyhow::{Context, Result, ensure};
 use lanegrid::{Device, DeviceArray, DeviceKind};
@@ -60,12 +60,11 @@ impl Bench {
         let mut time = |calls: u32| {
             let run =
                 || (0..calls).try_for_each(|_| call()).and_then(|()| self.device.synchronize());
-            timed(&self.device, run).map(|((), time)| time.as_secs_f64() / f64::from(calls))
+            timed(&self.device, run).map(|((), time)| time)
         };
-        let calls = (0.01 / time(1)?).ceil() as u32;
-        let mut times = (0..REPEATS).map(|_| time(calls)).collect::<lanegrid::Result<Vec<_>>>()?;
-        times.sort_by(f64::total_cmp);
-        Ok(times[REPEATS / 2])
+        let calls = (0.01 / time(1)?.as_secs_f64()).ceil() as u32;
+        let times = (0..REPEATS).map(|_| time(calls)).collect::<lanegrid::Result<_>>()?;
+        Ok(median(times).as_secs_f64() / f64::from(calls))
     }
 
     /// Values from −1 to 1.

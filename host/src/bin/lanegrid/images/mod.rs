@@ -12,9 +12,6 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-/// No deflate stream expands by more.
-const MAX_DEFLATE_RATIO: u64 = 1032;
-
 /// Images of one size, whose headers have been read.
 pub struct Stack {
     pub label: String,

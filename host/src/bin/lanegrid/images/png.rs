@@ -1,6 +1,7 @@
 //! PNG files, of every colour type and depth.
 
-use super::{MAX_DEFLATE_RATIO, Samples};
+use super::Samples;
+use crate::numpy::MAX_DEFLATE_RATIO;
 use anyhow::{Context, Result, ensure};
 use png::{ColorType, Decoder, Limits, Reader, Transformations};
 use std::fs::File;

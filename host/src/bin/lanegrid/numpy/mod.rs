@@ -19,7 +19,7 @@ use zip::{CompressionMethod, ZipArchive};
 /// NumPy's own limit on a header.
 const MAX_HEADER_BYTES: u64 = 10_000;
 /// No deflate stream expands by more.
-const MAX_DEFLATE_RATIO: u64 = 1032;
+pub const MAX_DEFLATE_RATIO: u64 = 1032;
 /// Small enough to be converted while still in cache, and a multiple of every element size.
 const CHUNK_BYTES: usize = 1 << 18;
 

@@ -172,3 +172,8 @@ pub fn timed<R>(
     let start = Instant::now();
     Ok((call()?, start.elapsed()))
 }
+
+pub fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
+}

@@ -1,7 +1,7 @@
 //! Solving this rank's lanes.
 
 use super::problem::Problem;
-use super::{Arguments, timed};
+use super::{Arguments, median, timed};
 use crate::numpy::{Target, read_shares, zeros};
 use anyhow::Result;
 use lanegrid::poisson::{Operator, Report, Run, Solver, SolverBuilder};
@@ -127,9 +127,4 @@ impl<'a, T: Element> Placed<'a, T> {
             Self::Gpu(array) => array.into(),
         }
     }
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
 }
