@@ -3,7 +3,7 @@
 //! Each plate has its own size and a round, insulated hole. Its rim is held at zero. The
 //! lengths halve evenly several times: odd ones slow a plain 2×2 cycle down.
 
-use lanegrid::levels::{Coefficients, Colour, Field, Level};
+use lanegrid::levels::{Coefficients, Colour, Level, Vector};
 use lanegrid::ndarray::Array2;
 use lanegrid::{Device, Result};
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ const SWEEPS: usize = 2;
 const COARSEST_UNKNOWNS: usize = 4;
 const COARSEST_SWEEPS: u32 = 4;
 const MAX_CYCLES: usize = 10;
-/// The fields are `f32`, so `‖r‖ / ‖b‖` cannot fall much further on these grids.
+/// The vectors are `f32`, so `‖r‖ / ‖b‖` cannot fall much further on these grids.
 const TOLERANCE: f32 = 1e-4;
 
 /// Improves `x` on the first level, with all the others below it.
@@ -69,8 +69,8 @@ impl Plate {
     }
 }
 
-fn norms(level: &Level, field: Field) -> Result<Vec<f32>> {
-    Ok(level.download(field)?.iter().map(|lane| lane.pow2().sum().sqrt()).collect())
+fn norms(level: &Level, vector: Vector) -> Result<Vec<f32>> {
+    Ok(level.download(vector)?.iter().map(|lane| lane.pow2().sum().sqrt()).collect())
 }
 
 fn main() -> Result<ExitCode> {
@@ -86,12 +86,12 @@ fn main() -> Result<ExitCode> {
     println!("{} lanes and {} levels on {}", plates.len(), levels.len(), device.description());
 
     let heating: Vec<_> = levels[0].shapes().map(Array2::ones).collect();
-    levels[0].upload(Field::B, &heating)?;
-    let initial = norms(&levels[0], Field::B)?;
+    levels[0].upload(Vector::B, &heating)?;
+    let initial = norms(&levels[0], Vector::B)?;
     for cycle in 1..=MAX_CYCLES {
         v_cycle(&mut levels)?;
         levels[0].residual()?;
-        let residuals = norms(&levels[0], Field::R)?;
+        let residuals = norms(&levels[0], Vector::R)?;
         let relative: Vec<f32> = residuals.iter().zip(&initial).map(|(r, b)| r / b).collect();
         let columns: Vec<String> = relative.iter().map(|value| format!("{value:9.1e}")).collect();
         println!("cycle {cycle:2}: |r|/|b| = {}", columns.concat());

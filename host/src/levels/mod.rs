@@ -1,7 +1,7 @@
 //! The steps of a multigrid V-cycle with 2×2 aggregation, to compose as you like.
 //!
 //! A [`Level`] holds, for every lane of a batch, a masked five-point operator `A` and the `f32`
-//! [`Field`]s `b`, `x` and `r`. Each step is one kernel launch over all lanes. A lane's bits depend
+//! [`Vector`]s `b`, `x` and `r`. Each step is one kernel launch over all lanes. A lane's bits depend
 //! neither on the device, nor on the other lanes, nor on whether it shares its mask with them.
 //!
 //! A fixed 2×2 cycle is slow on mazes and high contrasts. To solve a problem, use
@@ -11,7 +11,7 @@
 //!
 //! ```
 //! use lanegrid::Device;
-//! use lanegrid::levels::{Coefficients, Colour, Field, Level};
+//! use lanegrid::levels::{Coefficients, Colour, Vector, Level};
 //! use lanegrid::ndarray::Array2;
 //!
 //! let cells = |value: fn(usize, usize) -> bool| {
@@ -26,7 +26,7 @@
 //!
 //! let mut fine = Level::with_shared_mask(&Device::auto(), mask.view(), &[lane])?;
 //! let mut coarse = fine.coarsen()?;
-//! fine.upload(Field::B, [&Array2::ones((8, 8))])?;
+//! fine.upload(Vector::B, [&Array2::ones((8, 8))])?;
 //! for _ in 0..20 {
 //!     fine.half_sweep(Colour::Red)?;
 //!     fine.half_sweep(Colour::Black)?;
@@ -38,20 +38,20 @@
 //!     fine.half_sweep(Colour::Red)?;
 //! }
 //! fine.residual()?;
-//! assert!(fine.download(Field::R)?[0].iter().all(|r| r.abs() < 1e-4));
+//! assert!(fine.download(Vector::R)?[0].iter().all(|r| r.abs() < 1e-4));
 //! # Ok::<(), lanegrid::Error>(())
 //! ```
 
-mod fields;
 mod grid;
 mod operator;
 mod row;
 mod steps;
 mod storage;
+mod vectors;
 
-pub use fields::Field;
 pub use lanegrid_kernels::levels::Colour;
 pub use operator::Coefficients;
+pub use vectors::Vector;
 
 use crate::{Device, Result};
 use ndarray::ArrayView2;
@@ -60,7 +60,7 @@ use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use storage::Storage;
 
-/// One level of a multigrid hierarchy, for every lane of a batch. Its fields start as zeros.
+/// One level of a multigrid hierarchy, for every lane of a batch. Its vectors start as zeros.
 pub struct Level {
     operator: Operator,
     storage: Storage,

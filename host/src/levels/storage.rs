@@ -1,6 +1,6 @@
 //! A level in device memory, and the `LaneLevel`s through which kernels see it.
 
-use super::Field;
+use super::Vector;
 use super::grid::Grid;
 use super::operator::Operator;
 use crate::buffer::{Buffer, host_vec};
@@ -12,7 +12,7 @@ use lanegrid_kernels::simt::Const;
 /// Owns all memory that its `LaneLevel`s point to, every byte of it written.
 pub(super) struct Storage {
     /// `b`, `x` and `r`, each with the cells of all lanes end to end.
-    fields: [Buffer<f32>; 3],
+    vectors: [Buffer<f32>; 3],
     _coefficients: [Buffer<f32>; 5],
     _lists: Buffer<u32>,
     /// An entry for each grid of the operator, on the host and on the device.
@@ -32,7 +32,7 @@ pub(super) struct Spreads {
 impl Storage {
     pub fn new(device: &Device, operator: &Operator) -> Result<Self> {
         let zeros = || Buffer::filled(device, operator.rows.len(), 0);
-        let fields = [zeros()?, zeros()?, zeros()?];
+        let vectors = [zeros()?, zeros()?, zeros()?];
         let column = |index: usize| {
             let mut values = host_vec(operator.rows.len())?;
             values.extend(operator.rows.iter().map(|row| row.coefficients[index]));
@@ -45,7 +45,8 @@ impl Storage {
         let mut lists = Lists { entries: host_vec(length)?, start: list_buffer.input() };
         let mut levels = host_vec(operator.grids.len())?;
         for (grid, cells) in operator.lanes().take(operator.grids.len()) {
-            levels.push(describe(grid, &coefficients, &fields, &mut lists).skip_cells(cells.start));
+            levels
+                .push(describe(grid, &coefficients, &vectors, &mut lists).skip_cells(cells.start));
         }
         list_buffer.write(0, &lists.entries)?;
 
@@ -60,7 +61,7 @@ impl Storage {
         };
         let table = Buffer::from_slice(device, &levels)?;
         Ok(Self {
-            fields,
+            vectors,
             _coefficients: coefficients,
             _lists: list_buffer,
             levels,
@@ -73,12 +74,12 @@ impl Storage {
         self.table.device()
     }
 
-    pub fn field(&self, field: Field) -> &Buffer<f32> {
-        &self.fields[field as usize]
+    pub fn vector(&self, vector: Vector) -> &Buffer<f32> {
+        &self.vectors[vector as usize]
     }
 
-    pub fn field_mut(&mut self, field: Field) -> &mut Buffer<f32> {
-        &mut self.fields[field as usize]
+    pub fn vector_mut(&mut self, vector: Vector) -> &mut Buffer<f32> {
+        &mut self.vectors[vector as usize]
     }
 
     pub fn most_unknowns(&self) -> usize {
@@ -127,11 +128,11 @@ fn family_sizes(grid: &Grid) -> impl Iterator<Item = usize> {
 fn describe(
     grid: &Grid,
     coefficients: &[Buffer<f32>; 5],
-    fields: &[Buffer<f32>; 3],
+    vectors: &[Buffer<f32>; 3],
     lists: &mut Lists,
 ) -> LaneLevel {
     let [ae, aw, an, as_, ap] = coefficients.each_ref().map(Buffer::input);
-    let [b, x, r] = fields.each_ref().map(Buffer::output);
+    let [b, x, r] = vectors.each_ref().map(Buffer::output);
     let (cells, n_cells) = lists.push(grid.unknowns());
     let (red, n_red) = lists.push(grid.coloured(Colour::Red));
     let (black, n_black) = lists.push(grid.coloured(Colour::Black));

@@ -1,6 +1,6 @@
-//! Random batches: masks, coefficients and fields.
+//! Random batches: masks, coefficients and vectors.
 
-use lanegrid::levels::{Coefficients, Field, Level};
+use lanegrid::levels::{Coefficients, Level, Vector};
 use lanegrid::{Device, Result};
 use ndarray::Array2;
 use proptest::prelude::*;
@@ -81,10 +81,10 @@ pub fn build(device: &Device, form: Form, lanes: &[Lane]) -> Result<Level> {
 
 /// Fills `b`, `x` and `r` with noise.
 pub fn scramble(level: &mut Level, rng: &mut StdRng) -> Result<()> {
-    for field in [Field::B, Field::X, Field::R] {
+    for vector in [Vector::B, Vector::X, Vector::R] {
         let noise = |shape| Array2::from_shape_simple_fn(shape, || rng.random_range(-1.0..1.0));
         let values: Vec<Array2<f32>> = level.shapes().map(noise).collect();
-        level.upload(field, &values)?;
+        level.upload(vector, &values)?;
     }
     Ok(())
 }

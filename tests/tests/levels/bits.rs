@@ -1,7 +1,7 @@
 //! What holds to the last bit: the order of operations, and a lane's independence.
 
 use crate::batch::{Batch, FORMS, Form, Lane, batches, build};
-use lanegrid::levels::{Colour, Field, Level};
+use lanegrid::levels::{Colour, Level, Vector};
 use lanegrid::{Device, Result};
 use lanegrid_tests::{devices, seeded};
 use ndarray::{Array2, array};
@@ -25,8 +25,8 @@ fn v_cycle(fine: &mut Level) -> Result<()> {
 
 fn cycle_bits(device: &Device, form: Form, lanes: &[Lane], b: &[Array2<f32>]) -> Vec<Array2<u32>> {
     let mut level = build(device, form, lanes).unwrap();
-    level.upload(Field::B, b).and_then(|()| v_cycle(&mut level)).unwrap();
-    let x = level.download(Field::X).unwrap();
+    level.upload(Vector::B, b).and_then(|()| v_cycle(&mut level)).unwrap();
+    let x = level.download(Vector::X).unwrap();
     assert!(x.iter().flatten().all(|value| value.is_finite()));
     x.iter().map(|lane| lane.mapv(f32::to_bits)).collect()
 }
@@ -66,8 +66,8 @@ proptest! {
             for form in FORMS {
                 let mut fine = build(device, form, &lanes)?;
                 let mut coarse = fine.coarsen()?;
-                for (field, values) in [(Field::B, &b), (Field::X, &x), (Field::R, &r)] {
-                    fine.upload(field, [values])?;
+                for (vector, values) in [(Vector::B, &b), (Vector::X, &x), (Vector::R, &r)] {
+                    fine.upload(vector, [values])?;
                 }
                 fine.restrict_to(&mut coarse)?;
                 fine.residual()?;
@@ -75,24 +75,24 @@ proptest! {
 
                 let restricted = r[(0, 0)] + r[(0, 1)] + r[(1, 0)] + r[(1, 1)];
                 let residual = b[(1, 1)] - (ap * x[(1, 1)] - inflow);
-                prop_assert_eq!(coarse.download(Field::B)?[0][(0, 0)], restricted);
-                prop_assert_eq!(fine.download(Field::R)?[0][(1, 1)], residual);
-                prop_assert_eq!(fine.download(Field::X)?[0][(1, 1)], (b[(1, 1)] + inflow) / ap);
+                prop_assert_eq!(coarse.download(Vector::B)?[0][(0, 0)], restricted);
+                prop_assert_eq!(fine.download(Vector::R)?[0][(1, 1)], residual);
+                prop_assert_eq!(fine.download(Vector::X)?[0][(1, 1)], (b[(1, 1)] + inflow) / ap);
             }
         }
     }
 }
 
 #[test]
-fn fields_come_back_in_any_memory_order_with_zeros_under_the_mask() {
+fn vectors_come_back_in_any_memory_order_with_zeros_under_the_mask() {
     let lane = Lane::new(array![[true, false, true], [true, true, true]], || 1.0, |_| 1.0);
     let by_column = array![[1.0, 4.0], [f32::NAN, 5.0], [3.0, 6.0]];
     for device in devices() {
         let mut level = build(device, Form::OwnMasks, std::slice::from_ref(&lane)).unwrap();
-        for field in [Field::B, Field::X, Field::R] {
-            assert_eq!(level.download(field).unwrap(), [Array2::<f32>::zeros((2, 3))]);
-            level.upload(field, [by_column.t()]).unwrap();
-            assert_eq!(level.download(field).unwrap(), [array![[1.0, 0.0, 3.0], [4.0, 5.0, 6.0]]]);
+        for vector in [Vector::B, Vector::X, Vector::R] {
+            assert_eq!(level.download(vector).unwrap(), [Array2::<f32>::zeros((2, 3))]);
+            level.upload(vector, [by_column.t()]).unwrap();
+            assert_eq!(level.download(vector).unwrap(), [array![[1.0, 0.0, 3.0], [4.0, 5.0, 6.0]]]);
         }
     }
 }

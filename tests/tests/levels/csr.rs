@@ -6,7 +6,7 @@ use nalgebra::DVector;
 use nalgebra_sparse::{CooMatrix, CsrMatrix};
 use ndarray::Array2;
 
-pub type Vector = DVector<f64>;
+pub type Column = DVector<f64>;
 
 pub const EPSILON: f64 = f32::EPSILON as f64;
 
@@ -18,7 +18,7 @@ pub struct Reference {
     /// `|A|` on the finest level and `R |A| P` below, to which rounding errors are proportional.
     magnitude: CsrMatrix<f64>,
     /// 1 where a pocket has collapsed, and 0 elsewhere.
-    pub stand_in: Vector,
+    pub stand_in: Column,
     depth: u32,
 }
 
@@ -40,7 +40,7 @@ impl Reference {
         let galerkin = CsrMatrix::from(&entries);
         let mut magnitude = galerkin.clone();
         magnitude.values_mut().iter_mut().for_each(|value| *value = value.abs());
-        let stand_in = Vector::zeros(count);
+        let stand_in = Column::zeros(count);
         Self { mask: lane.mask.clone(), galerkin, magnitude, stand_in, depth: 0 }
     }
 
@@ -67,7 +67,7 @@ impl Reference {
         let galerkin = &r * &self.galerkin * &p;
         let collapsed = |cell: usize, _| f64::from(open[cell] && diagonal(&galerkin, cell) == 0.0);
         Self {
-            stand_in: Vector::from_fn(open.len(), collapsed),
+            stand_in: Column::from_fn(open.len(), collapsed),
             mask: Array2::from_shape_vec(self.coarse_shape(), open).unwrap(),
             magnitude: &r * &self.magnitude * &p,
             galerkin,
@@ -76,7 +76,7 @@ impl Reference {
     }
 
     /// `b − A x`
-    pub fn residual(&self, b: &Vector, x: &Vector) -> Vector {
+    pub fn residual(&self, b: &Column, x: &Column) -> Column {
         b - &self.galerkin * x - self.stand_in.component_mul(x)
     }
 
@@ -84,7 +84,7 @@ impl Reference {
     ///
     /// No term meets more than seven roundings of `ε/2`: its coefficient's, a product, three sums
     /// and two more operations. Each coarsening rounds faces, sink and diagonal once more.
-    pub fn rounding(&self, b: &Vector, x: &Vector) -> Vector {
+    pub fn rounding(&self, b: &Column, x: &Column) -> Column {
         let terms = b.abs() + &self.magnitude * x.abs() + self.stand_in.component_mul(&x.abs());
         terms * (4.0 + 1.5 * f64::from(self.depth)) * EPSILON
     }
@@ -96,7 +96,7 @@ impl Reference {
     }
 
     /// Gauss–Seidel on one colour. `error` bounds how far `x` in `f32` may be, before and after.
-    pub fn relax(&self, colour: Colour, b: &Vector, x: &mut Vector, error: &mut Vector) {
+    pub fn relax(&self, colour: Colour, b: &Column, x: &mut Column, error: &mut Column) {
         let cells = self.cells_of(colour);
         let pivot = |cell| diagonal(&self.galerkin, cell) + self.stand_in[cell];
         let residual = self.residual(b, x);

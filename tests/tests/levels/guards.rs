@@ -1,7 +1,7 @@
 //! Bad input gives a typed error, and leaves levels and devices usable.
 
 use crate::batch::{FORMS, Form, Lane, build};
-use lanegrid::levels::{Coefficients, Field, Level};
+use lanegrid::levels::{Coefficients, Level, Vector};
 use lanegrid::{Defect, Device, Error};
 use ndarray::{Array2, Array3, arr0, array};
 
@@ -110,9 +110,9 @@ fn transfers_take_only_a_level_and_its_own_coarsening() {
 }
 
 #[test]
-fn a_bad_upload_leaves_the_field_as_it_was() {
+fn a_bad_upload_leaves_the_vector_as_it_was() {
     let mut level = level(&Device::cpu(), Form::SharedMask);
-    level.upload(Field::X, Array3::from_elem((2, 4, 5), 7.0).outer_iter()).unwrap();
+    level.upload(Vector::X, Array3::from_elem((2, 4, 5), 7.0).outer_iter()).unwrap();
     let mut poisoned = Array3::zeros((2, 4, 5));
     poisoned[(1, 2, 3)] = f32::NAN;
     for (batch, message) in [
@@ -124,8 +124,8 @@ fn a_bad_upload_leaves_the_field_as_it_was() {
         ),
         (poisoned, "x is NaN in lane 1, cell [2, 3], expected finite values"),
     ] {
-        assert_eq!(level.upload(Field::X, batch.outer_iter()).unwrap_err().to_string(), message);
-        assert!(level.download(Field::X).unwrap().iter().flatten().all(|&x| x == 7.0));
+        assert_eq!(level.upload(Vector::X, batch.outer_iter()).unwrap_err().to_string(), message);
+        assert!(level.download(Vector::X).unwrap().iter().flatten().all(|&x| x == 7.0));
     }
 }
 

@@ -1,38 +1,38 @@
 //! Each kernel against CSR: in both forms, on every device, at every depth of a hierarchy.
 
 use crate::batch::{Batch, FORMS, Form, Lane, batches, build, scramble};
-use crate::csr::{EPSILON, Reference, Vector};
-use lanegrid::levels::{Colour, Field, Level};
+use crate::csr::{Column, EPSILON, Reference};
+use lanegrid::levels::{Colour, Level, Vector};
 use lanegrid::{Device, Result};
 use lanegrid_tests::{devices, fast_devices, seeded};
 use ndarray::array;
 use proptest::prelude::*;
 
-/// The fields of one lane on one level.
+/// The vectors of one lane on one level.
 #[derive(Clone)]
-struct Fields {
-    b: Vector,
-    x: Vector,
-    r: Vector,
+struct Vectors {
+    b: Column,
+    x: Column,
+    r: Column,
 }
 
-/// The one field that a step writes, its exact value and the error allowed in each cell.
+/// The one vector that a step writes, its exact value and the error allowed in each cell.
 struct Expected {
     target: Target,
-    value: Vector,
-    bound: Vector,
+    value: Column,
+    bound: Column,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Target {
-    Fine(Field),
-    Coarse(Field),
+    Fine(Vector),
+    Coarse(Vector),
 }
 
 /// A kernel's call on a fine and a coarse level, and its CSR counterpart for one lane.
 trait Step {
     fn run(&self, fine: &mut Level, coarse: &mut Level) -> Result<()>;
-    fn expect(&self, reference: &Reference, fine: &Fields, coarse: &Fields) -> Expected;
+    fn expect(&self, reference: &Reference, fine: &Vectors, coarse: &Vectors) -> Expected;
 }
 
 struct Zero;
@@ -42,8 +42,8 @@ impl Step for Zero {
         fine.zero()
     }
 
-    fn expect(&self, _: &Reference, fine: &Fields, _: &Fields) -> Expected {
-        Expected { target: Target::Fine(Field::X), value: zeros(fine), bound: zeros(fine) }
+    fn expect(&self, _: &Reference, fine: &Vectors, _: &Vectors) -> Expected {
+        Expected { target: Target::Fine(Vector::X), value: zeros(fine), bound: zeros(fine) }
     }
 }
 
@@ -54,10 +54,10 @@ impl Step for HalfSweep {
         fine.half_sweep(self.0)
     }
 
-    fn expect(&self, reference: &Reference, fine: &Fields, _: &Fields) -> Expected {
+    fn expect(&self, reference: &Reference, fine: &Vectors, _: &Vectors) -> Expected {
         let (mut value, mut bound) = (fine.x.clone(), zeros(fine));
         reference.relax(self.0, &fine.b, &mut value, &mut bound);
-        Expected { target: Target::Fine(Field::X), value, bound }
+        Expected { target: Target::Fine(Vector::X), value, bound }
     }
 }
 
@@ -68,9 +68,14 @@ impl Step for Residual {
         fine.residual()
     }
 
-    fn expect(&self, reference: &Reference, Fields { b, x, .. }: &Fields, _: &Fields) -> Expected {
+    fn expect(
+        &self,
+        reference: &Reference,
+        Vectors { b, x, .. }: &Vectors,
+        _: &Vectors,
+    ) -> Expected {
         let (value, bound) = (reference.residual(b, x), reference.rounding(b, x));
-        Expected { target: Target::Fine(Field::R), value, bound }
+        Expected { target: Target::Fine(Vector::R), value, bound }
     }
 }
 
@@ -81,11 +86,11 @@ impl Step for Restrict {
         fine.restrict_to(coarse)
     }
 
-    fn expect(&self, reference: &Reference, fine: &Fields, _: &Fields) -> Expected {
+    fn expect(&self, reference: &Reference, fine: &Vectors, _: &Vectors) -> Expected {
         let restriction = reference.restriction();
         // Three sums, each rounded by ε/2, stay below 2 ε.
         let bound = &restriction * fine.r.abs() * (2.0 * EPSILON);
-        Expected { target: Target::Coarse(Field::B), value: &restriction * &fine.r, bound }
+        Expected { target: Target::Coarse(Vector::B), value: &restriction * &fine.r, bound }
     }
 }
 
@@ -96,10 +101,10 @@ impl Step for Prolong {
         fine.prolong_from(coarse)
     }
 
-    fn expect(&self, reference: &Reference, fine: &Fields, coarse: &Fields) -> Expected {
+    fn expect(&self, reference: &Reference, fine: &Vectors, coarse: &Vectors) -> Expected {
         let value = &fine.x + reference.prolongation() * &coarse.x * 2.0;
         // Doubling is exact, which leaves one rounding.
-        Expected { target: Target::Fine(Field::X), bound: value.abs() * (0.5 * EPSILON), value }
+        Expected { target: Target::Fine(Vector::X), bound: value.abs() * (0.5 * EPSILON), value }
     }
 }
 
@@ -110,41 +115,41 @@ impl Step for Coarsest {
         fine.solve_coarsest(self.0)
     }
 
-    fn expect(&self, reference: &Reference, fine: &Fields, _: &Fields) -> Expected {
+    fn expect(&self, reference: &Reference, fine: &Vectors, _: &Vectors) -> Expected {
         let (mut value, mut bound) = (zeros(fine), zeros(fine));
         for colour in
             (0..self.0).flat_map(|_| [Colour::Red, Colour::Black, Colour::Black, Colour::Red])
         {
             reference.relax(colour, &fine.b, &mut value, &mut bound);
         }
-        Expected { target: Target::Fine(Field::X), value, bound }
+        Expected { target: Target::Fine(Vector::X), value, bound }
     }
 }
 
-fn zeros(like: &Fields) -> Vector {
-    Vector::zeros(like.x.len())
+fn zeros(like: &Vectors) -> Column {
+    Column::zeros(like.x.len())
 }
 
-fn snapshot(level: &Level) -> Vec<Fields> {
-    let [b, x, r] = [Field::B, Field::X, Field::R].map(|field| {
-        let lanes = level.download(field).unwrap().into_iter();
-        lanes.map(|lane| Vector::from_iterator(lane.len(), lane.into_iter().map(f64::from)))
+fn snapshot(level: &Level) -> Vec<Vectors> {
+    let [b, x, r] = [Vector::B, Vector::X, Vector::R].map(|vector| {
+        let lanes = level.download(vector).unwrap().into_iter();
+        lanes.map(|lane| Column::from_iterator(lane.len(), lane.into_iter().map(f64::from)))
     });
-    b.zip(x).zip(r).map(|((b, x), r)| Fields { b, x, r }).collect()
+    b.zip(x).zip(r).map(|((b, x), r)| Vectors { b, x, r }).collect()
 }
 
-fn targets<'a>(fine: &'a Fields, coarse: &'a Fields) -> [(Target, &'a Vector); 6] {
+fn targets<'a>(fine: &'a Vectors, coarse: &'a Vectors) -> [(Target, &'a Column); 6] {
     [
-        (Target::Fine(Field::B), &fine.b),
-        (Target::Fine(Field::X), &fine.x),
-        (Target::Fine(Field::R), &fine.r),
-        (Target::Coarse(Field::B), &coarse.b),
-        (Target::Coarse(Field::X), &coarse.x),
-        (Target::Coarse(Field::R), &coarse.r),
+        (Target::Fine(Vector::B), &fine.b),
+        (Target::Fine(Vector::X), &fine.x),
+        (Target::Fine(Vector::R), &fine.r),
+        (Target::Coarse(Vector::B), &coarse.b),
+        (Target::Coarse(Vector::X), &coarse.x),
+        (Target::Coarse(Vector::R), &coarse.r),
     ]
 }
 
-/// Runs `step` on noise. Its field must be as expected, and the five others as they were.
+/// Runs `step` on noise. Its vector must be as expected, and the five others as they were.
 fn check_level(step: &dyn Step, levels: [&mut Level; 2], references: &[Reference], batch: &Batch) {
     let ([fine, coarse], mut rng) = (levels, batch.rng());
     scramble(fine, &mut rng).and_then(|()| scramble(coarse, &mut rng)).unwrap();
@@ -266,9 +271,9 @@ fn a_collapsed_pocket_gets_a_unit_diagonal() {
         for form in FORMS {
             let mut level =
                 build(device, form, &pocket).unwrap().coarsen().unwrap().coarsen().unwrap();
-            level.upload(Field::B, [&array![[3.0]]]).unwrap();
+            level.upload(Vector::B, [&array![[3.0]]]).unwrap();
             level.solve_coarsest(1).unwrap();
-            assert_eq!(level.download(Field::X).unwrap(), [array![[3.0]]]);
+            assert_eq!(level.download(Vector::X).unwrap(), [array![[3.0]]]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Copies of a level's fields between the host and the device.
+//! Copies of a level's vectors between the host and the device.
 
 use super::Level;
 use crate::buffer::host_vec;
@@ -7,7 +7,7 @@ use ndarray::{Array2, AsArray, Ix2};
 
 /// One of the three arrays that a [`Level`] holds for each lane. Masked cells are always 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Field {
+pub enum Vector {
     /// The right-hand side.
     B,
     /// The iterate.
@@ -16,7 +16,7 @@ pub enum Field {
     R,
 }
 
-impl Field {
+impl Vector {
     fn name(self) -> &'static str {
         match self {
             Self::B => "b",
@@ -27,18 +27,18 @@ impl Field {
 }
 
 impl Level {
-    /// Overwrites a field with one array for each lane: pass `&arrays`, or `batch.outer_iter()`
+    /// Overwrites a vector with one array for each lane: pass `&arrays`, or `batch.outer_iter()`
     /// for an array `[lanes][ny][nx]`. What masked cells hold is ignored.
     ///
     /// # Errors
     /// [`Error::Shape`] if an array does not match its lane; [`Error::Argument`] if there are too
-    /// few or too many, or an unknown's value is not finite. The field then stays as it was.
+    /// few or too many, or an unknown's value is not finite. The vector then stays as it was.
     pub fn upload<'a>(
         &mut self,
-        field: Field,
+        vector: Vector,
         lanes: impl IntoIterator<Item: AsArray<'a, f32, Ix2>>,
     ) -> Result<()> {
-        let name = field.name();
+        let name = vector.name();
         let miscounted = |found| {
             let expected = format!("one for each of {} lanes", self.lanes());
             Error::Argument { name, expected, found: format!("{found} arrays") }
@@ -60,15 +60,15 @@ impl Level {
         if arrays.next().is_some() {
             return Err(miscounted(format!("more than {}", self.lanes())));
         }
-        self.storage.field_mut(field).write(0, &values)
+        self.storage.vector_mut(vector).write(0, &values)
     }
 
-    /// A field's array for each lane, once all earlier steps are done.
+    /// A vector's array for each lane, once all earlier steps are done.
     ///
     /// Steps are plain `f32` arithmetic: a cycle that diverges overflows in the end, and that
     /// lane alone then holds infinities or NaNs.
-    pub fn download(&self, field: Field) -> Result<Vec<Array2<f32>>> {
-        let values = self.storage.field(field).to_vec()?;
+    pub fn download(&self, vector: Vector) -> Result<Vec<Array2<f32>>> {
+        let values = self.storage.vector(vector).to_vec()?;
         let mut arrays = host_vec(self.lanes())?;
         for (grid, cells) in self.operator.lanes() {
             let mut lane = host_vec(cells.len())?;
