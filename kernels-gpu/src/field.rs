@@ -62,12 +62,6 @@ impl Results {
         Self { first: first.cast(), stride, bytes: size_of::<T>() }
     }
 
-    /// Whether the array is absent.
-    #[inline(always)]
-    pub fn is_null(self) -> bool {
-        self.bytes == 0
-    }
-
     /// The same memory, for a launch that only reads it.
     pub fn read_only(self) -> Values {
         let Self { first, stride, bytes } = self;

@@ -82,9 +82,14 @@ impl Shape {
         self.grid.cells() as usize
     }
 
-    /// The most cells in all distinct operators together.
-    pub fn max_cells(self) -> u64 {
-        MAX_CELLS[self.grid.axes() - 2]
+    /// Its cells in the solver's arrays.
+    pub fn padded_cells(self) -> u128 {
+        padded_cells(self.grid.extents.map(|n| n as usize))
+    }
+
+    /// The most distinct operators within the size limit.
+    pub fn max_operators(self) -> u128 {
+        u128::from(MAX_CELLS[self.grid.axes() - 2]) / self.padded_cells()
     }
 
     /// The solver's layout for so many operators.
@@ -137,10 +142,14 @@ impl fmt::Display for Shape {
     }
 }
 
-fn refuse_too_large([nx, ny, nz]: [usize; AXES], operators: usize) -> Result<()> {
-    let row = (nx as u128).next_multiple_of(4);
-    let found = [ny, nz, operators].iter().fold(row, |cells, &n| cells.saturating_mul(n as u128));
-    let limit = MAX_CELLS[usize::from(nz > 1)];
+/// The solver pads each row to a multiple of four cells.
+fn padded_cells([nx, ny, nz]: [usize; AXES]) -> u128 {
+    (nx as u128).next_multiple_of(4).saturating_mul(ny as u128 * nz as u128)
+}
+
+fn refuse_too_large(extents: [usize; AXES], operators: usize) -> Result<()> {
+    let found = padded_cells(extents).saturating_mul(operators as u128);
+    let limit = MAX_CELLS[usize::from(extents[2] > 1)];
     let error = Error::TooLarge { what: "cells in distinct operators", found, limit };
     (found <= limit.into()).then_some(()).ok_or(error)
 }

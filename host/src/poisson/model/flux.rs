@@ -10,7 +10,7 @@ use crate::{Error, Field, Float, Output, Result};
 use lanegrid_kernels::block::Strips;
 use lanegrid_kernels::diffusion::{Divergence, Fluxes, Outflows};
 use lanegrid_kernels::field::{Results, Values};
-use lanegrid_kernels::grid::AXES;
+use lanegrid_kernels::grid::{AXES, FACES};
 
 const COMPONENTS: [&str; AXES] = ["the x component", "the y component", "the z component"];
 
@@ -140,7 +140,7 @@ impl Model {
         unsafe {
             device.run(Outflows { strips, conditions, u: u.values, partials: partials.output() })
         }?;
-        let total = |lane: &[[f64; 6]]| lane.iter().map(|sums| sums[side as usize]).sum();
+        let total = |lane: &[[f64; FACES]]| lane.iter().map(|sums| sums[side as usize]).sum();
         Ok(partials.to_vec()?.chunks(blocks).map(total).collect())
     }
 

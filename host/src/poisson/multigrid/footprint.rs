@@ -13,16 +13,11 @@ const AMPLE_BYTES: [u128; 2] = [320, 420];
 /// The most lanes of a launch.
 const MAX_LANES: u64 = i32::MAX as u64;
 
-fn padded_cells(shape: Shape) -> u128 {
-    let [nx, ny, nz] = shape.grid.extents.map(u128::from);
-    nx.next_multiple_of(4) * ny * nz
-}
-
 /// What a solver takes at its peak on the medium that takes least: one without couplings.
 pub fn least(shape: Shape, operators: usize, lanes: usize) -> Result<u128> {
     shape.layout(operators)?;
     // Couplings and sink in `f32`, and a parent.
-    let finest = operators as u128 * padded_cells(shape) * 4 * (shape.grid.axes() as u128 + 2);
+    let finest = operators as u128 * shape.padded_cells() * 4 * (shape.grid.axes() as u128 + 2);
     Ok(finest + coarsening(shape, operators, 0).max(solving(shape, lanes)?))
 }
 
@@ -42,13 +37,13 @@ pub fn solving(shape: Shape, lanes: usize) -> Result<u128> {
     if lanes as u64 > MAX_LANES {
         return Err(Error::TooLarge { what: "lanes", found: lanes as u128, limit: MAX_LANES });
     }
-    Ok(lanes as u128 * padded_cells(shape) * VECTOR_BYTES)
+    Ok(lanes as u128 * shape.padded_cells() * VECTOR_BYTES)
 }
 
 /// How many lanes, each with its own operator, surely fit a device and the size limit together.
 pub fn lanes_that_fit(device: &Device, shape: Shape) -> usize {
     // On the CPU, the user's own arrays share the memory.
     let spare = device.spare_memory() >> u32::from(device.shares_host_memory());
-    let cells = (spare as u128 / AMPLE_BYTES[shape.grid.axes() - 2]).min(shape.max_cells().into());
-    (cells / padded_cells(shape)) as usize
+    let cells = spare as u128 / AMPLE_BYTES[shape.grid.axes() - 2];
+    (cells / shape.padded_cells()).min(shape.max_operators()) as usize
 }
