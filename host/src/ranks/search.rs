@@ -21,7 +21,8 @@ const HELD_HITS: usize = 1 << 20;
 
 impl Ranks {
     /// Runs a search on all ranks. On rank 0, `consume` gets the batches of
-    /// [`Searcher::stream`], in order, until it breaks. Collective.
+    /// [`Searcher::stream`], in order, until it breaks. All start where rank 0's search does, so
+    /// only that rank need [`resume`](Search::resume) it. Collective.
     ///
     /// # Errors
     /// Those of the devices and of `consume`: see [`together`](Self::together).
@@ -31,6 +32,8 @@ impl Ranks {
         search: &Search,
         mut consume: impl FnMut(Batch) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
+        let position = self.broadcast(0, split(search.position(0)).into());
+        let search = &self.together(|| search.clone().resume(join([position[0], position[1]])))?;
         let mut searcher = self.together(|| Searcher::new(device, search))?;
         let Some(link) = self.link.as_ref().filter(|_| self.count > 1) else {
             for batch in searcher.stream(0..search.units())? {
@@ -166,14 +169,22 @@ impl<'a, E: From<Error>, F: FnMut(Batch) -> Result<ControlFlow<()>, E>> Round<'a
     }
 }
 
+/// A position as two words.
+fn split(position: u128) -> [u64; 2] {
+    [(position >> 64) as u64, position as u64]
+}
+
+fn join([high, low]: [u64; 2]) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
+}
+
 impl News {
     fn into_words(self) -> Vec<u64> {
         let words = |hit: &Hit| [hit.seed as u64, hit.x as u64, hit.z as u64, hit.score.into()];
         match self {
-            Self::Batch(Batch { hits, end }) => [(end >> 64) as u64, end as u64]
-                .into_iter()
-                .chain(hits.iter().flat_map(words))
-                .collect(),
+            Self::Batch(Batch { hits, end }) => {
+                split(end).into_iter().chain(hits.iter().flat_map(words)).collect()
+            }
             Self::Done => Vec::new(),
             Self::Failed => vec![0],
         }
@@ -190,7 +201,7 @@ impl News {
             [] => Self::Done,
             [_] => Self::Failed,
             [high, low, ref hits @ ..] => {
-                let end = u128::from(high) << 64 | u128::from(low);
+                let end = join([high, low]);
                 Self::Batch(Batch { hits: hits.as_chunks().0.iter().map(hit).collect(), end })
             }
         }
