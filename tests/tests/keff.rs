@@ -1,6 +1,6 @@
 //! Effective conductivity, against known answers.
 
-use lanegrid::poisson::{Direction, KeffLane, Medium, Status, keff};
+use lanegrid::poisson::{Direction, KeffLane, Medium, Status, keff, keff_with_potentials};
 use lanegrid::{Defect, Device, Error};
 use lanegrid_tests::{devices, fast_devices};
 use ndarray::{Array, Array2, Array3, Axis, Dimension, array};
@@ -36,6 +36,26 @@ fn each_axis_of_a_volume_has_its_own_conductivity() {
         for (direction, expected) in [(Direction::X, 2.5), (Direction::Y, 7.0), (Direction::Z, 1.6)]
         {
             assert_right(&keff(device, &medium, direction, TOLERANCE).unwrap().lanes[0], expected);
+        }
+    }
+}
+
+#[test]
+fn the_first_lanes_give_their_potentials() {
+    // Lane `l` is two layers of 1 and `l + 1`, in more cells than are downloaded at once.
+    let k = Array3::from_shape_fn((3, 260, 256), |(l, _, x)| (1 + l * (x / 128)) as f64);
+    let medium = Medium::new([260, 256]).conductivity(&k);
+    for device in fast_devices() {
+        let (_, potentials) =
+            keff_with_potentials(device, &medium, Direction::X, TOLERANCE, 2).unwrap();
+        assert_eq!(potentials.len(), 2);
+        for (second, potential) in [1.0, 2.0].into_iter().zip(potentials) {
+            assert_eq!(potential.shape(), [260, 256]);
+            let resistance = |x: f64| x.min(128.0) + (x - 128.0).max(0.0) / second;
+            for (cell, u) in potential.indexed_iter() {
+                let exact = 1.0 - resistance(cell[1] as f64 + 0.5) / resistance(256.0);
+                assert!((u - exact).abs() < 1e-7, "{u} at {cell:?}");
+            }
         }
     }
 }

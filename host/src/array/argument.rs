@@ -1,6 +1,6 @@
 //! Arrays as calls take them: on the host as `ndarray` views, or already on the device.
 
-use super::{DeviceArray, Element, Float, Order};
+use super::{DeviceArray, Element, Float, Order, host, host_zeros};
 use crate::buffer::Buffer;
 use crate::{Device, Result};
 use lanegrid_kernels::simt::{Const, Mut, Plain};
@@ -158,7 +158,7 @@ pub(crate) struct StagedOutput<'a, T> {
     copy: Option<(Buffer<T>, ArrayViewMutD<'a, T>)>,
 }
 
-impl<T: Plain> StagedOutput<'_, T> {
+impl<T: Float> StagedOutput<'_, T> {
     pub fn output(&self) -> Mut<T> {
         self.values
     }
@@ -166,10 +166,13 @@ impl<T: Plain> StagedOutput<'_, T> {
     /// Brings what was written to the user's array.
     pub fn deliver(self) -> Result<()> {
         let Some((buffer, mut view)) = self.copy else { return Ok(()) };
-        match view.as_slice_mut() {
-            Some(values) => buffer.read(0, values)?,
-            None => view.iter_mut().zip(buffer.to_vec()?).for_each(|(to, value)| *to = value),
+        if let Some(values) = view.as_slice_mut() {
+            return buffer.read(0, values);
         }
+        let mut values = host_zeros(view.shape())?;
+        buffer.read(0, &mut values)?;
+        let in_c_order = ArrayViewD::from_shape(view.shape(), &values);
+        host::copy(in_c_order.expect("it has that many values"), view);
         Ok(())
     }
 }

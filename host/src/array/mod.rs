@@ -2,26 +2,27 @@
 
 mod argument;
 mod field;
+mod host;
 
 pub use argument::{Input, Output};
 pub(crate) use argument::{Staged, StagedOutput};
 pub use field::Field;
 pub(crate) use field::StagedField;
+pub use host::host_zeros;
 
-use crate::buffer::{Buffer, host_vec};
+use crate::buffer::Buffer;
 use crate::{Device, Error, Result};
-use ndarray::{ArrayD, AsArray, Dimension, ShapeBuilder};
+use ndarray::{ArrayD, ArrayViewMutD, AsArray, Dimension, ShapeBuilder};
 use std::fmt;
 
 mod sealed {
+    use bytemuck::{NoUninit, Pod, Zeroable};
     use lanegrid_kernels::simt::Plain;
 
-    pub trait Stored: super::field::Erase + Copy + Send + Sync + 'static {
+    pub trait Stored: super::field::Erase + NoUninit + Zeroable + Send + Sync {
         /// The type on the device, where any bits must be valid.
-        type Bits: Plain;
-        fn to_bits(self) -> Self::Bits;
+        type Bits: Plain + Pod;
         fn from_bits(bits: Self::Bits) -> Self;
-        fn slice_bits(values: &[Self]) -> &[Self::Bits];
     }
 }
 
@@ -40,14 +41,8 @@ macro_rules! float {
         impl Float for $type {}
         impl sealed::Stored for $type {
             type Bits = Self;
-            fn to_bits(self) -> Self {
-                self
-            }
             fn from_bits(bits: Self) -> Self {
                 bits
-            }
-            fn slice_bits(values: &[Self]) -> &[Self] {
-                values
             }
         }
     )+};
@@ -57,15 +52,8 @@ float!(f32, f64);
 impl Element for bool {}
 impl sealed::Stored for bool {
     type Bits = u8;
-    fn to_bits(self) -> u8 {
-        self.into()
-    }
     fn from_bits(bits: u8) -> Self {
         bits != 0
-    }
-    fn slice_bits(values: &[Self]) -> &[u8] {
-        // SAFETY: a `bool` is one byte, and the borrow allows no write.
-        unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len()) }
     }
 }
 
@@ -100,12 +88,13 @@ impl<T: Element> DeviceArray<T> {
     ) -> Result<Self> {
         let array = array.into();
         let mut buffer = Buffer::unwritten(device, array.len())?;
-        if let Some(bits) = array.as_slice().map(T::slice_bits) {
-            buffer.write(0, bits)?;
+        if let Some(values) = array.as_slice() {
+            buffer.write(0, bytemuck::cast_slice(values))?;
         } else {
-            let mut bits = host_vec(array.len())?;
-            array.iter().for_each(|value| bits.push(value.to_bits()));
-            buffer.write(0, &bits)?;
+            let mut values = host_zeros(array.shape())?;
+            let in_c_order = ArrayViewMutD::from_shape(array.shape(), &mut values);
+            host::copy(array.view().into_dyn(), in_c_order.expect("it has that many values"));
+            buffer.write(0, bytemuck::cast_slice(&values))?;
         }
         Ok(Self { buffer, shape: array.shape().into(), order: Order::C })
     }
@@ -140,7 +129,9 @@ impl<T: Element> DeviceArray<T> {
 
     /// A copy on the host.
     pub fn download(&self) -> Result<ArrayD<T>> {
-        let values = self.buffer.to_vec()?.into_iter().map(T::from_bits).collect();
+        let mut bits = host_zeros(&self.shape)?;
+        self.buffer.read(0, &mut bits)?;
+        let values = bits.into_iter().map(T::from_bits).collect();
         Ok(ArrayD::from_shape_vec(self.shape.clone().set_f(self.order == Order::Fortran), values)
             .expect("the shape was checked"))
     }

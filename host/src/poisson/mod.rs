@@ -32,7 +32,7 @@ mod solver;
 
 pub use builder::SolverBuilder;
 pub use grid::{Direction, Side};
-pub use keff::{KeffLane, KeffReport, keff};
+pub use keff::{KeffLane, KeffReport, keff, keff_with_potentials};
 pub use model::{Boundary, Equation, Medium, Model};
 pub use operator::Operator;
 pub use report::{LaneReport, Report, Status};

@@ -55,6 +55,23 @@ fn a_large_array_reads_the_same_from_a_file_and_from_archives_of_any_name() {
 }
 
 #[test]
+fn an_array_that_many_threads_read_arrives_whole_and_is_checked_whole() {
+    let f = Array2::from_shape_fn((1100, 2001), |(y, x)| (2001 * y + x) as f64);
+    let mut archive = npz([("f", npy_as(&f, ">i4", true))], false);
+    let folder = Folder::with("f.npz", &archive);
+    folder.write("f.npy", &npy(&f));
+    let copy = |name| format!("stencil jacobi {name} --rhs f.npy --sweeps 0 --out out.npy");
+    for name in ["f.npy", "f.npz"] {
+        folder.text(&copy(name), 0);
+        assert!(folder.array("out.npy") == f.view().into_dyn(), "{name}");
+    }
+    let late = archive.len() - 1000;
+    archive[late] ^= 1;
+    folder.write("f.npz", &archive);
+    folder.refuses(&copy("f.npz"), &["f.npz", "checksum"]);
+}
+
+#[test]
 fn float32_values_saved_as_float64_are_refused_with_the_remedy() {
     let mut problem = Problem::closed_box(6, 8);
     problem

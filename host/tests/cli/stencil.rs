@@ -36,6 +36,18 @@ fn the_star_reads_either_order_and_any_type() {
 }
 
 #[test]
+fn only_the_relaxed_array_may_be_replaced() {
+    let folder = Folder::with("f.npy", &npy(&Array2::zeros((3, 3))));
+    folder.write("rhs.npy", &npy(&Array2::from_elem((3, 3), -4.0)));
+    folder.write("b.npy", &npy(&Array3::ones((3, 3, 3))));
+    let jacobi = "stencil jacobi f.npy --rhs rhs.npy --sweeps 1 --out";
+    folder.refuses(&format!("{jacobi} rhs.npy"), &["rhs.npy", "named twice"]);
+    folder.refuses("stencil star b.npy --out ./b.npy", &["b.npy", "named twice"]);
+    folder.text(&format!("{jacobi} f.npy"), 0);
+    assert_eq!(folder.array("f.npy")[[1, 1]], 1.0);
+}
+
+#[test]
 fn arrays_without_an_interior_are_valid() {
     let folder = Folder::with("thin.npy", &npy(&Array3::ones((4, 2, 4))));
     folder.text("stencil star thin.npy --out a.npy", 0);

@@ -17,6 +17,11 @@ pub struct Potential {
 crate::plain!(Potential = 16);
 
 impl Potential {
+    /// The nearest `f64`.
+    pub fn rounded(self) -> f64 {
+        self.high + self.low
+    }
+
     /// Knuth's two-sum: what rounding takes from `high` goes to `low`.
     #[inline(always)]
     fn plus(self, correction: f64) -> Self {

@@ -11,6 +11,23 @@ fn walled(medium: Medium) -> Equation {
 }
 
 #[test]
+fn large_arrays_keep_their_values_in_any_memory_order() -> Result<()> {
+    let k = Array3::from_shape_fn((7, 45, 61), |(z, y, x)| (1 + (z * 45 + y) * 61 + x) as f64);
+    let mut expected = Array3::<f64>::zeros(k.dim());
+    let equation = walled(Medium::new(k.shape()).conductivity(&k));
+    for device in lanegrid_tests::fast_devices() {
+        for view in [k.t(), k.view().permuted_axes([1, 2, 0]), k.slice(s![..;-1, 1.., ..;2])] {
+            assert_eq!(DeviceArray::upload(device, view)?.download()?, view.into_dyn());
+        }
+        let mut fortran = Array3::<f64>::zeros(k.dim().f());
+        let mut model = Model::builder(&equation).build(device)?;
+        assert_eq!(model.solve(&k, &mut fortran)?, model.solve(&k, &mut expected)?);
+        assert_eq!(fortran, expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn every_form_of_a_field_gives_the_same_bits() -> Result<()> {
     let shape = [3, 5, 6];
     let open = Array3::from_shape_fn(shape, |(z, y, x)| (z + 2 * y + x * x) % 5 > 0);

@@ -1,7 +1,8 @@
 //! Batches that do not fit their device.
 
 use lanegrid::poisson::{
-    Boundary, Direction, Equation, Medium, Model, Run, Side, Solver, keff, lanes_at_once,
+    Boundary, Direction, Equation, KeffReport, Medium, Model, Run, Side, Solver,
+    keff_with_potentials, lanes_at_once,
 };
 use lanegrid::{Defect, Device, Error, Result};
 use lanegrid_tests::families::{FAMILIES, generate};
@@ -53,11 +54,17 @@ fn equations_and_keff_go_in_slices_too() -> Result<()> {
     let results = |device: &Device| -> Result<_> {
         let mut u = Array3::<f64>::zeros(k.dim());
         let report = builder.clone().solve_in_slices(device, 1.0, &mut u, Run::new())?;
-        let lanes = keff(device, &medium, Direction::Y, 1e-8)?.lanes;
-        Ok((u, report, lanes.iter().map(|lane| (lane.keff, lane.report)).collect::<Vec<_>>()))
+        let (KeffReport { lanes, .. }, potentials) =
+            keff_with_potentials(device, &medium, Direction::Y, 1e-8, 7)?;
+        Ok((
+            u,
+            report,
+            lanes.iter().map(|lane| (lane.keff, lane.report)).collect::<Vec<_>>(),
+            potentials,
+        ))
     };
     let expected = results(&Device::cpu())?;
-    assert!(expected.1.converged() && expected.2.len() == 27);
+    assert!(expected.1.converged() && expected.2.len() == 27 && expected.3.len() == 7);
     small_devices().try_for_each(|device| results(&device).map(|found| assert_eq!(found, expected)))
 }
 

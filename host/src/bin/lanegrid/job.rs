@@ -33,17 +33,18 @@ pub fn run(command: impl FnOnce(&Ranks) -> ExitCode) -> ExitCode {
 pub fn write_picture(
     ranks: &Ranks,
     file: Option<&OutputFile>,
-    panels: &[Panel],
+    mut panels: Vec<Panel>,
     across: usize,
 ) -> Result<()> {
-    let words = panels.iter().flat_map(|Panel(pixels)| {
+    let sent = if ranks.rank() == 0 { &[] } else { &panels[..] };
+    let words = sent.iter().flat_map(|Panel(pixels)| {
         let colours = pixels.iter().map(|&[r, g, b]| u32::from_le_bytes([r, g, b, 0]).into());
         [pixels.nrows() as u64, pixels.ncols() as u64].into_iter().chain(colours)
     });
     let mut all = Vec::new();
     ranks.funnel(words, |words| all.extend_from_slice(words));
     ranks.together(|| {
-        let (mut words, mut panels) = (all.into_iter(), Vec::new());
+        let mut words = all.into_iter();
         while let (Some(height), Some(width)) = (words.next(), words.next()) {
             let colours = words.by_ref().take((height * width) as usize);
             let colours = colours.map(|word| [word as u8, (word >> 8) as u8, (word >> 16) as u8]);

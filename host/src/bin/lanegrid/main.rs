@@ -18,6 +18,7 @@ mod search;
 mod solve;
 mod sparse;
 mod stencil;
+mod timing;
 
 use clap::{CommandFactory, Parser};
 use lanegrid::ranks::Ranks;

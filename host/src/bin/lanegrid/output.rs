@@ -22,6 +22,12 @@ impl OutputFile {
         Ok(Self { name: path.into(), replaced })
     }
 
+    /// Checks an output, which may be none of `inputs`.
+    pub fn check_beside(output: &Path, inputs: &[Option<&Path>]) -> Result<Self> {
+        let [file] = Self::check_all([Some(output)], inputs)?;
+        Ok(file.expect("it was asked for"))
+    }
+
     /// Checks the outputs that were asked for, none of which may be another or an input.
     pub fn check_all<const N: usize>(
         outputs: [Option<&Path>; N],

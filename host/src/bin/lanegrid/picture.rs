@@ -1,6 +1,7 @@
 //! Draws fields side by side, with row 0 at the top. The examples use this file too.
 
 use lanegrid::ndarray::{Array2, ArrayView2, ArrayViewD, Axis, s};
+use rayon::prelude::*;
 use std::io::Write;
 
 /// Marks a cell of a field as solid.
@@ -23,21 +24,20 @@ pub struct Panel(pub Array2<Colour>);
 impl Panel {
     /// From blue at the least value to red at the greatest, with contour lines.
     pub fn potential(field: ArrayView2<f64>) -> Self {
-        let finite = || field.iter().copied().filter(|value| value.is_finite());
-        let (low, high) = (finite().fold(f64::MAX, f64::min), finite().fold(f64::MIN, f64::max));
-        let shares = field.mapv(|value| (value - low) / (high - low).max(f64::MIN_POSITIVE));
-        Self::paint(shares.view(), |cell, offset, cells_per_pixel| {
-            let own = shares[cell];
-            let slope = |axis: usize| {
-                let across = |step| {
+        let [low, high] = range(field);
+        let share_of = |value: f64| (value - low) / (high - low).max(f64::MIN_POSITIVE);
+        Self::paint(field, |cell, offset, cells_per_pixel| {
+            let own = field[cell];
+            let [down, across] = [0, 1].map(|axis| {
+                let beside = |step| {
                     let mut other = cell;
                     other[axis] = other[axis].wrapping_add_signed(step);
-                    shares.get(other).copied().filter(|share| share.is_finite()).unwrap_or(own)
+                    field.get(other).copied().filter(|value| value.is_finite()).unwrap_or(own)
                 };
-                0.5 * (across(1) - across(-1))
-            };
-            let share = own + slope(0) * offset[0] + slope(1) * offset[1];
-            let contours_per_pixel = slope(0).hypot(slope(1)) * cells_per_pixel * CONTOURS;
+                0.5 * (share_of(beside(1)) - share_of(beside(-1)))
+            });
+            let share = share_of(own) + down * offset[0] + across * offset[1];
+            let contours_per_pixel = down.hypot(across) * cells_per_pixel * CONTOURS;
             let pixels_to_contour = ((share * CONTOURS).fract() - 0.5).abs() / contours_per_pixel;
             let brightness = 1.0 - 0.45 * (1.0 - pixels_to_contour).max(0.0);
             let fill = colorous::SPECTRAL.eval_continuous(1.0 - share).into_array();
@@ -47,18 +47,17 @@ impl Panel {
 
     /// From black at zero to yellow at the greatest value, by the square root.
     pub fn magnitude(field: ArrayView2<f64>) -> Self {
-        let high = field
-            .iter()
-            .copied()
-            .filter(|value| value.is_finite())
-            .fold(f64::MIN_POSITIVE, f64::max);
+        let high = range(field)[1].max(f64::MIN_POSITIVE);
         Self::paint(field, |cell, _, _| {
             colorous::INFERNO.eval_continuous((field[cell] / high).sqrt()).into_array()
         })
     }
 
     /// Asks `colour(cell, offset from its centre, cells per pixel)` for each pixel that is not solid.
-    fn paint(field: ArrayView2<f64>, colour: impl Fn([usize; 2], [f64; 2], f64) -> Colour) -> Self {
+    fn paint(
+        field: ArrayView2<f64>,
+        colour: impl Fn([usize; 2], [f64; 2], f64) -> Colour + Sync,
+    ) -> Self {
         let (cells, [shortest, longest]) = ([field.nrows(), field.ncols()], SIDES);
         let most = cells[0].max(cells[1]);
         let zoom = if most > longest {
@@ -67,7 +66,8 @@ impl Panel {
             (longest / 2 / most).max(1) as f64
         };
         let size = cells.map(|cells| ((cells as f64 * zoom) as usize).max(shortest));
-        Self(Array2::from_shape_fn(size, |(y, x)| {
+        let pixels = (0..size[0] * size[1]).into_par_iter().map(|pixel| {
+            let (y, x) = (pixel / size[1], pixel % size[1]);
             let at = [0, 1]
                 .map(|axis| ([y, x][axis] as f64 + 0.5) * cells[axis] as f64 / size[axis] as f64);
             let cell = at.map(|at| at as usize);
@@ -75,8 +75,17 @@ impl Panel {
                 true => colour(cell, at.map(|at| at.fract() - 0.5), zoom.recip()),
                 false => SOLID_COLOUR,
             }
-        }))
+        });
+        Self(Array2::from_shape_vec(size, pixels.collect()).expect("each pixel has its colour"))
     }
+}
+
+/// The least and the greatest finite value.
+fn range(field: ArrayView2<f64>) -> [f64; 2] {
+    field.fold([f64::MAX, f64::MIN], |[low, high], &value| match value.is_finite() {
+        true => [low.min(value), high.max(value)],
+        false => [low, high],
+    })
 }
 
 /// A plane itself, or a volume's three middle sections: across z, y and x.

@@ -4,6 +4,7 @@ use crate::numpy::{StoredArray, Target, zeros};
 use crate::options::Common;
 use crate::output::{self, OutputFile};
 use crate::progress;
+use crate::timing::timed;
 use anyhow::{Context, Result, ensure};
 use lanegrid::ranks::Ranks;
 use lanegrid::sparse::{DeviceMatrix, Matrix, Slicer};
@@ -13,7 +14,6 @@ use ndarray_npy::{WritableElement, WriteNpyExt};
 use std::fs::File;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
 
 /// Work with a sparse matrix in a Matrix Market file
 ///
@@ -67,8 +67,8 @@ struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (Job::Spmv { files, .. } | Job::Owners(files)) = &arguments.job;
-    let [out] = OutputFile::check_all([Some(&files.out)], &[Some(&files.matrix)])?;
-    let out = out.expect("it was asked for");
+    // The product may take the place of `x`.
+    let out = OutputFile::check_beside(&files.out, &[Some(&files.matrix)])?;
     let progress = progress::show("working");
     let report = match &arguments.job {
         Job::Spmv { x, .. } => {
@@ -153,9 +153,9 @@ impl Files {
         matrix: &Matrix<'_, T>,
         job: impl FnOnce() -> Result<R>,
     ) -> Result<(R, Report)> {
-        let start = Instant::now();
-        let result = job().with_context(|| self.label())?;
-        let compute_ms = start.elapsed().as_secs_f64() * 1e3;
+        let (result, time) = timed(device, || Ok(job()))?;
+        let (result, compute_ms) =
+            (result.with_context(|| self.label())?, time.as_secs_f64() * 1e3);
         let (shape, entries) = (matrix.shape(), matrix.values().len());
         Ok((result, Report { device: device.kind().to_string(), shape, entries, compute_ms }))
     }

@@ -4,15 +4,15 @@ use crate::numpy::{StoredArray, Target, zeros};
 use crate::options::{Common, positive};
 use crate::output::{self, OutputFile};
 use crate::progress;
+use crate::timing::timed;
 use anyhow::{Context, Result, ensure};
 use lanegrid::ranks::Ranks;
 use lanegrid::stencil::{Jacobi, Star};
-use lanegrid::{Device, Error, Float};
+use lanegrid::{Device, Float};
 use ndarray_npy::{WritableElement, WriteNpyExt};
 use serde_json::json;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Instant;
 
 /// Apply a stencil to an array
 ///
@@ -69,7 +69,12 @@ struct Files {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (Stencil::Jacobi { files, .. } | Stencil::Star(files)) = &arguments.stencil;
-    let out = OutputFile::check(&files.out)?;
+    let kept = match &arguments.stencil {
+        // Sweeps may replace the array that they relax.
+        Stencil::Jacobi { rhs, .. } => rhs,
+        Stencil::Star(_) => &files.input,
+    };
+    let out = OutputFile::check_beside(&files.out, &[Some(kept)])?;
     let input = StoredArray::open(&files.input)?;
     // A core takes about a nanosecond for each cell and sweep.
     let sweeps = if let Stencil::Jacobi { sweeps, .. } = arguments.stencil { sweeps } else { 1 };
@@ -96,37 +101,33 @@ fn apply<T: Float + Target + WritableElement>(
     device: &Device,
 ) -> Result<(Vec<usize>, f64)> {
     let progress = progress::show("reading");
-    let input = stored.read::<T>()?;
     let (result, time) = match *stencil {
         Stencil::Jacobi { ref rhs, sweeps, dx, dy, .. } => {
             let rhs = StoredArray::open(rhs)?;
-            let (label, shape) = (rhs.label(), input.shape());
+            let (label, shape) = (rhs.label(), &stored.shape[..]);
             ensure!(
                 rhs.shape == shape,
                 "{label} has shape {:?}, but {} has {shape:?}",
                 rhs.shape,
                 stored.label()
             );
-            let (rhs, mut relaxed) = (rhs.read::<T>()?, zeros(shape, false)?);
+            let (input, rhs) = (stored.read::<T>()?, rhs.read::<T>()?);
+            let mut relaxed = zeros(shape, false)?;
             progress.set_message("sweeping");
-            let time = timed(|| {
+            let time = timed(device, || {
                 Jacobi::new(sweeps).spacing(dx, dy).run(device, &input, &rhs, &mut relaxed)
             });
             (relaxed, time)
         }
         Stencil::Star(_) => {
+            let input = stored.read::<T>()?;
             let mut a = zeros(&Star::output_shape(input.shape()), !input.is_standard_layout())?;
-            let time = timed(|| Star::new().run(device, &input, &mut a));
+            let time = timed(device, || Star::new().run(device, &input, &mut a));
             (a, time)
         }
     };
-    let milliseconds = time.with_context(|| stored.label().to_owned())?;
+    let ((), time) = time.with_context(|| stored.label().to_owned())?;
     progress.set_message("writing");
     out.write(|file| Ok(result.write_npy(file)?))?;
-    Ok((result.shape().into(), milliseconds))
-}
-
-fn timed(call: impl FnOnce() -> Result<(), Error>) -> Result<f64, Error> {
-    let start = Instant::now();
-    call().map(|()| start.elapsed().as_secs_f64() * 1e3)
+    Ok((result.shape().into(), time.as_secs_f64() * 1e3))
 }

@@ -14,6 +14,8 @@ mod path;
 
 use super::{Boundary, Direction, Equation, LaneReport, Medium, Model, slices};
 use crate::{Device, Error, Result};
+use ndarray::ArrayD;
+use std::ops::Range;
 use std::time::Duration;
 
 /// The effective conductivity of one lane.
@@ -69,6 +71,18 @@ pub fn keff(
     direction: Direction,
     tolerance: f64,
 ) -> Result<KeffReport> {
+    keff_with_potentials(device, medium, direction, tolerance, 0).map(|(report, _)| report)
+}
+
+/// [`keff`], and the potentials of up to `kept` lanes from the first on. They are 0 in solid cells
+/// and sealed pockets, and throughout a lane that no path crosses.
+pub fn keff_with_potentials(
+    device: &Device,
+    medium: &Medium<'_>,
+    direction: Direction,
+    tolerance: f64,
+    kept: usize,
+) -> Result<(KeffReport, Vec<ArrayD<f64>>)> {
     if !(tolerance > 0.0 && tolerance.is_finite()) {
         return Err(Error::argument("tolerance", tolerance, "a positive number"));
     }
@@ -77,17 +91,21 @@ pub fn keff(
     shape.expect_axis("the flow", direction as usize)?;
     let [inlet, outlet] = direction.sides();
     let equation = closed.side(inlet, Boundary::value(1.0)).side(outlet, Boundary::value(0.0));
-    let solve = |device: &Device, equation: &Equation<'_>| {
-        passes::run(&Model::builder(equation).network(device)?, inlet, tolerance)
+    let solve = |device: &Device, equation: &Equation<'_>, kept| {
+        passes::run(&Model::builder(equation).network(device)?, inlet, tolerance, kept)
     };
     if !equation.is_on_host() {
-        return solve(device, &equation);
+        return solve(device, &equation, kept);
     }
-    let slice = |device: &Device, lanes, _: &mut ()| solve(device, &equation.lanes(shape, lanes));
+    let slice = |device: &Device, lanes: Range<usize>, _: &mut ()| {
+        solve(device, &equation.lanes(shape, lanes.clone()), kept.saturating_sub(lanes.start))
+    };
     let slices = slices::deal(device, shape, (0..lanes, ()), |(), _| ((), ()), slice)?;
-    Ok(KeffReport {
+    let (slices, potentials): (Vec<_>, Vec<_>) = slices.into_iter().unzip();
+    let report = KeffReport {
         setup_time: slices.iter().map(|slice| slice.setup_time).sum(),
         solve_time: slices.iter().map(|slice| slice.solve_time).sum(),
         lanes: slices.into_iter().flat_map(|slice| slice.lanes).collect(),
-    })
+    };
+    Ok((report, potentials.into_iter().flatten().collect()))
 }

@@ -2,12 +2,15 @@
 
 use super::{KeffLane, KeffReport, path};
 use crate::Result;
-use crate::buffer::Buffer;
+use crate::array::host_zeros;
+use crate::buffer::{Buffer, zeroed};
+use crate::poisson::grid::Shape;
 use crate::poisson::model::Network;
 use crate::poisson::multigrid::Stopping;
 use crate::poisson::{LaneReport, Run, Side, Status};
-use lanegrid_kernels::diffusion::{Accumulate, Balance, Mute, OpenFaces};
+use lanegrid_kernels::diffusion::{Accumulate, Balance, Mute, OpenFaces, Potential};
 use lanegrid_kernels::multigrid::transfer::UserArray;
+use ndarray::ArrayD;
 use rayon::prelude::*;
 use std::time::Instant;
 
@@ -31,7 +34,13 @@ impl Sums {
     }
 }
 
-pub(super) fn run(network: &Network, inlet: Side, tolerance: f64) -> Result<KeffReport> {
+/// The report, and the potentials of up to `kept` lanes.
+pub(super) fn run(
+    network: &Network,
+    inlet: Side,
+    tolerance: f64,
+    kept: usize,
+) -> Result<(KeffReport, Vec<ArrayD<f64>>)> {
     let (device, count, cells) = (network.device(), network.lanes, network.shape.cells());
     device.synchronize()?;
     let start = Instant::now();
@@ -101,7 +110,21 @@ pub(super) fn run(network: &Network, inlet: Side, tolerance: f64) -> Result<Keff
             break;
         }
     }
-    Ok(KeffReport { lanes, setup_time, solve_time: start.elapsed() - setup_time })
+    let report = KeffReport { lanes, setup_time, solve_time: start.elapsed() - setup_time };
+    let kept = (0..kept.min(count)).map(|lane| download(&potentials, network.shape, lane));
+    Ok((report, kept.collect::<Result<_>>()?))
+}
+
+/// One lane's potential. It comes in pieces, which are rounded while still in cache.
+fn download(potentials: &Buffer<Potential>, shape: Shape, lane: usize) -> Result<ArrayD<f64>> {
+    const PIECE: usize = 1 << 16;
+    let (mut rounded, mut piece) = (host_zeros(&shape.axes())?, Vec::new());
+    for (start, rounded) in (lane * shape.cells()..).step_by(PIECE).zip(rounded.chunks_mut(PIECE)) {
+        piece.resize(rounded.len(), zeroed());
+        potentials.read(start, &mut piece)?;
+        rounded.iter_mut().zip(&piece).for_each(|(to, potential)| *to = potential.rounded());
+    }
+    Ok(ArrayD::from_shape_vec(shape.axes(), rounded).expect("it has a value for each cell"))
 }
 
 /// Non-zero for each lane in which no path joins the inlet to the opposite side.

@@ -4,12 +4,10 @@ mod others;
 mod solves;
 
 use crate::options::Common;
-use crate::solve::{median, timed};
-use crate::{output, progress};
+use crate::{output, progress, timing};
 use anyhow::{Context, Result, ensure};
 use lanegrid::{Device, DeviceArray, DeviceKind};
 use ndarray::ArrayD;
-use rayon::prelude::*;
 use serde::Serialize;
 use std::process::ExitCode;
 
@@ -55,16 +53,8 @@ struct Row {
 }
 
 impl Bench {
-    /// The median time of a call, after one to warm up. Short ones are timed in runs of 10 ms.
-    fn seconds(&self, mut call: impl FnMut() -> lanegrid::Result<()>) -> Result<f64> {
-        let mut time = |calls: u32| {
-            let run =
-                || (0..calls).try_for_each(|_| call()).and_then(|()| self.device.synchronize());
-            timed(&self.device, run).map(|((), time)| time)
-        };
-        let calls = (0.01 / time(1)?.as_secs_f64()).ceil() as u32;
-        let times = (0..REPEATS).map(|_| time(calls)).collect::<lanegrid::Result<_>>()?;
-        Ok(median(times).as_secs_f64() / f64::from(calls))
+    fn seconds(&self, call: impl FnMut() -> lanegrid::Result<()>) -> Result<f64> {
+        Ok(timing::median_seconds(&self.device, REPEATS, call)?)
     }
 
     /// Values from −1 to 1.
@@ -72,25 +62,6 @@ impl Bench {
         let mut rng = fastrand::Rng::with_seed(0);
         let values = ArrayD::from_shape_simple_fn(shape, || T::from(2.0 * rng.f32() - 1.0));
         Ok(DeviceArray::upload(&self.device, &values)?)
-    }
-
-    /// The bytes that a copy reads and writes in a second. On the CPU all threads take part.
-    fn bandwidth(&self) -> Result<f64> {
-        let len = self.scale << 26;
-        let seconds = if self.device.kind() == DeviceKind::Cpu {
-            let (from, mut to) = (vec![1_f32; len], vec![0_f32; len]);
-            self.seconds(|| {
-                to.par_chunks_mut(1 << 20)
-                    .zip(from.par_chunks(1 << 20))
-                    .for_each(|(to, from)| to.copy_from_slice(from));
-                Ok(())
-            })
-        } else {
-            let (from, mut to) =
-                (self.noise::<f32>(&[len])?, DeviceArray::zeros(&self.device, &[len])?);
-            self.seconds(|| to.assign(&from))
-        };
-        Ok((2 * size_of::<f32>() * len) as f64 / seconds?)
     }
 }
 
@@ -110,7 +81,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let bench = Bench { scale: if device.kind() == DeviceKind::Cuda { 4 } else { 1 }, device };
 
     let progress = progress::show("copy");
-    let (bandwidth, mut rows) = (bench.bandwidth()?, Vec::new());
+    let (bandwidth, mut rows) = (timing::copy_bandwidth(&bench.device, REPEATS)?, Vec::new());
     for (name, case) in all().filter(is_wanted) {
         progress.set_message(name);
         let Timing { size, seconds, bytes } = case(&bench).context(name)?;

@@ -7,7 +7,7 @@ use crate::output::{self, OutputFile};
 use crate::picture::{self, Panel};
 use crate::progress;
 use crate::report::{Lane, Report};
-use crate::solve::timed;
+use crate::timing::timed;
 use anyhow::Result;
 use lanegrid::DeviceArray;
 use lanegrid::poisson::{Boundary, Equation, Medium, Model, Side};

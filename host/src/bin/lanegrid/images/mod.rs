@@ -3,8 +3,8 @@
 mod png;
 mod tiff;
 
-use crate::numpy::room_for;
 use anyhow::{Context, Result, bail, ensure};
+use lanegrid::host_zeros;
 use ndarray::Array3;
 use rayon::prelude::*;
 use std::fs::File;
@@ -108,8 +108,7 @@ impl Stack {
     /// Some of the images, as `true` where they are not black.
     pub fn read(&self, images: Range<usize>) -> Result<Array3<bool>> {
         let [_, ny, nx] = self.shape();
-        let mut white = room_for(&[images.len(), ny, nx]).context(self.label.clone())?;
-        white.resize(images.len() * ny * nx, false);
+        let mut white = host_zeros(&[images.len(), ny, nx]).context(self.label.clone())?;
         let (mut rest, mut first, mut reads) = (&mut white[..], 0, Vec::new());
         for file in &self.files {
             let pages = images.start.max(first)..images.end.min(first + file.shape[0]);
@@ -170,6 +169,11 @@ impl Samples {
         ensure!(bytes.len() >= white.len() / width * row_bytes, "is truncated or damaged");
         let mut opacities = [false; 2];
         for (row, white) in bytes.chunks(row_bytes).zip(white.chunks_mut(width)) {
+            if pixel_bits == 8 && !has_alpha {
+                // The usual case, in a loop that vectorises.
+                white.iter_mut().zip(row).for_each(|(white, &grey)| *white = grey != 0);
+                continue;
+            }
             let is_set = |bit: usize, count: usize| match bits {
                 ..8 => row[bit / 8] << (bit % 8) >> (8 - bits) != 0,
                 _ => row[bit / 8..][..count * bits / 8].iter().any(|&byte| byte != 0),

@@ -11,7 +11,7 @@ use crate::solve::CELL_SECONDS;
 use crate::{job, progress};
 use anyhow::{Context, Result, ensure};
 use input::Input;
-use lanegrid::poisson::{keff, lanes_at_once};
+use lanegrid::poisson::{keff_with_potentials, lanes_at_once};
 use lanegrid::ranks::Ranks;
 use phases::Phases;
 use std::path::PathBuf;
@@ -95,17 +95,21 @@ pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
     let progress = progress::show_on(ranks, "reading");
     let share = input.read(ranks)?;
     progress.set_message("solving");
+    let (direction, mut potentials) = (arguments.axis.direction(), Vec::new());
+    let drawn = if arguments.png.is_some() { drawing::lanes(&share) } else { 0 };
     let found = ranks.keff(input.lanes, |lanes| {
-        let found = keff(&device, &share.medium(None), arguments.axis.direction(), arguments.tol);
-        found.map_err(|error| input.blame(error.in_batch(lanes.start)))
+        let found;
+        (found, potentials) =
+            keff_with_potentials(&device, &share.medium(None), direction, arguments.tol, drawn)
+                .map_err(|error| input.blame(error.in_batch(lanes.start)))?;
+        anyhow::Ok(found)
     })?;
     let phases =
         ranks.concatenate((0..share.lanes.len()).flat_map(|lane| share.phases(lane).to_words()));
     if arguments.png.is_some() {
         progress.set_message("drawing");
-        let panels =
-            ranks.together(|| drawing::panels(&device, &share, arguments.axis.direction()))?;
-        job::write_picture(ranks, png.as_ref(), &panels, if arguments.volume { 3 } else { 2 })?;
+        let panels = ranks.together(|| drawing::panels(&device, &share, direction, potentials))?;
+        job::write_picture(ranks, png.as_ref(), panels, if arguments.volume { 3 } else { 2 })?;
     }
     drop(progress);
 

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, bail, ensure};
 use half::f16;
+use lanegrid::Element;
 
 /// A type that arrays are read as.
-pub trait Target: Send {
+pub trait Target: Element {
     /// Whether a NaN has a meaning in this type.
     const HAS_NAN: bool = true;
     fn from_f64(value: f64) -> Self;
@@ -79,14 +80,14 @@ impl Dtype {
         }
     }
 
-    /// Appends the elements in `bytes` to `values`.
-    pub fn decode<T: Target>(self, bytes: &[u8], values: &mut Vec<T>) -> Result<()> {
+    /// Converts the elements in `bytes`, of which there are as many as `values`.
+    pub fn decode<T: Target>(self, bytes: &[u8], values: &mut [T]) -> Result<()> {
         macro_rules! decode {
             ($type:ty, $widen:expr) => {
                 if self.big_endian {
-                    append(bytes, values, |element| $widen(<$type>::from_be_bytes(element)))
+                    convert(bytes, values, |element| $widen(<$type>::from_be_bytes(element)))
                 } else {
-                    append(bytes, values, |element| $widen(<$type>::from_le_bytes(element)))
+                    convert(bytes, values, |element| $widen(<$type>::from_le_bytes(element)))
                 }
             };
         }
@@ -107,9 +108,9 @@ impl Dtype {
     }
 }
 
-fn append<T: Target, const SIZE: usize>(
+fn convert<T: Target, const SIZE: usize>(
     bytes: &[u8],
-    values: &mut Vec<T>,
+    values: &mut [T],
     widen: impl Fn([u8; SIZE]) -> f64,
 ) -> Result<()> {
     let widened = bytes.as_chunks().0.iter().map(|&element| widen(element));
@@ -117,6 +118,6 @@ fn append<T: Target, const SIZE: usize>(
         T::HAS_NAN || !widened.clone().any(f64::is_nan),
         "holds a NaN; expected non-zero for an unknown and zero for a masked cell"
     );
-    values.extend(widened.map(T::from_f64));
+    values.iter_mut().zip(widened).for_each(|(value, wide)| *value = T::from_f64(wide));
     Ok(())
 }

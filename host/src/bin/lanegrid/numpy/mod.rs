@@ -1,13 +1,14 @@
 //! Reading NumPy's `.npy` files and `.npz` archives. They are told apart by content, not by name.
 
 mod dtype;
+mod plain;
 mod share;
 
 pub use dtype::{Dtype, Target};
 pub use share::{read_shares, write_shares};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use lanegrid::Float;
+use lanegrid::{Float, host_zeros};
 use ndarray::{ArrayD, ShapeBuilder};
 use ndarray_npy::npy::header::{Header, ReadHeaderError};
 use std::fs::File;
@@ -25,9 +26,7 @@ const CHUNK_BYTES: usize = 1 << 18;
 
 /// An array for a result, or an error where `ndarray` would abort.
 pub fn zeros<T: Float>(shape: &[usize], fortran: bool) -> Result<ArrayD<T>> {
-    let mut values = room_for(shape)?;
-    values.resize(shape.iter().product(), T::ZERO);
-    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), values)?)
+    Ok(ArrayD::from_shape_vec(shape.set_f(fortran), host_zeros(shape)?)?)
 }
 
 /// An `.npz` archive.
@@ -132,28 +131,41 @@ impl StoredArray {
 
     /// Reads the values, converting them on the way.
     pub fn read<T: Target>(&self) -> Result<ArrayD<T>> {
-        let len = self.shape.iter().product();
-        self.read_runs(self.shape.clone(), std::iter::once(0..len))
+        let (values, piece) = self.read_run(&self.shape, 0..self.shape.iter().product())?;
+        piece.map_or(Ok(()), |piece| self.verify(piece.expected, [piece.words()]))?;
+        Ok(values)
+    }
+
+    /// A run of elements that makes `shape`, and its part of a checksum that is yet to be verified.
+    fn read_run<T: Target>(
+        &self,
+        shape: &[usize],
+        run: Range<usize>,
+    ) -> Result<(ArrayD<T>, Option<plain::Piece>)> {
+        match self.read_plain(shape, run.clone()).with_context(|| self.label().to_owned())? {
+            Some(read) => Ok(read),
+            None => Ok((self.stream_runs(shape, std::iter::once(run))?, None)),
+        }
     }
 
     /// Goes through the whole array, and keeps some rising runs of elements, which make `shape`.
-    fn read_runs<T: Target>(
+    fn stream_runs<T: Target>(
         &self,
-        shape: Vec<usize>,
+        shape: &[usize],
         runs: impl Iterator<Item = Range<usize>>,
     ) -> Result<ArrayD<T>> {
         self.source.read(|reader, _| {
-            let (mut reader, mut values) = (BufReader::new(reader), room_for(&shape)?);
+            let (mut reader, mut values) = (BufReader::new(reader), host_zeros(shape)?);
             let (mut position, len) = (0, self.shape.iter().product());
-            let (mut chunk, offset) =
-                (Vec::new(), |index| self.header_bytes + (index * self.dtype.size) as u64);
+            let (mut chunk, mut rest) = (Vec::new(), &mut values[..]);
             for run in runs.chain(std::iter::once(len..len)) {
-                let gap = offset(run.start) - position;
+                let gap = self.offset(run.start) - position;
                 let skipped =
                     io::copy(&mut (&mut reader).take(gap), &mut io::sink()).context("damaged")?;
                 ensure!(skipped == gap, "truncated or damaged");
-                self.decode(&mut reader, run.len(), &mut chunk, &mut values, |_| {})?;
-                position = offset(run.end);
+                let part = rest.split_off_mut(..run.len()).expect("the runs make the shape");
+                self.decode(&mut reader, &mut chunk, part, |_| {})?;
+                position = self.offset(run.end);
             }
             // An archive compares its checksum on reaching the end.
             let beyond = reader.read(&mut [0]).context("damaged")?;
@@ -162,31 +174,27 @@ impl StoredArray {
         })
     }
 
-    /// Appends the next `count` elements to `values`, and shows `inspect` their bytes.
+    /// The bytes before an element, the header's included.
+    fn offset(&self, element: usize) -> u64 {
+        self.header_bytes + (element * self.dtype.size) as u64
+    }
+
+    /// Fills `values` with the next elements, and shows `inspect` their bytes.
     fn decode<T: Target>(
         &self,
         mut reader: impl Read,
-        count: usize,
         chunk: &mut Vec<u8>,
-        values: &mut Vec<T>,
+        values: &mut [T],
         mut inspect: impl FnMut(&[u8]),
     ) -> Result<()> {
-        let end = values.len() + count;
-        while values.len() < end {
-            chunk.resize(CHUNK_BYTES.min((end - values.len()) * self.dtype.size), 0);
+        for values in values.chunks_mut(CHUNK_BYTES / self.dtype.size) {
+            chunk.resize(values.len() * self.dtype.size, 0);
             reader.read_exact(chunk).context("truncated or damaged")?;
             inspect(chunk);
             self.dtype.decode(chunk, values)?;
         }
         Ok(())
     }
-}
-
-/// An empty vector with room for an array.
-pub fn room_for<T>(shape: &[usize]) -> Result<Vec<T>> {
-    let (len, mut values) = (shape.iter().product(), Vec::new());
-    values.try_reserve_exact(len).map_err(|_| anyhow!("no memory for {len} values"))?;
-    Ok(values)
 }
 
 /// Where an array's bytes are. Each read opens the file anew, so threads can share an archive.

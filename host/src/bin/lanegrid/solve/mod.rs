@@ -12,14 +12,13 @@ use crate::{job, progress};
 use anyhow::{Context, Result, anyhow};
 use lanegrid::poisson::lanes_at_once;
 use lanegrid::ranks::Ranks;
-use lanegrid::{Defect, Device, Error, Float};
+use lanegrid::{Defect, Error, Float};
 use ndarray::ArrayD;
 use problem::Problem;
 use share::Share;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
 
 /// About what one core takes to set up and solve, for each cell.
 pub const CELL_SECONDS: f64 = 1e-6;
@@ -119,7 +118,7 @@ fn solve<T: Float + Target>(
     if arguments.png.is_some() {
         let drawn = if problem.axes == 3 { PANELS / 3 } else { PANELS };
         let own = drawn.saturating_sub(ranks.share(problem.lanes()).start);
-        job::write_picture(ranks, png.as_ref(), &panels(&share, problem.axes, own), 3)?;
+        job::write_picture(ranks, png.as_ref(), panels(&share, problem.axes, own), 3)?;
     }
     drop(progress);
 
@@ -161,19 +160,4 @@ fn suggest_rounding(error: Error) -> anyhow::Error {
         }
         _ => error.into(),
     }
-}
-
-/// The wall time of a call that returns with the device idle, started on an idle device.
-pub fn timed<R>(
-    device: &Device,
-    call: impl FnOnce() -> lanegrid::Result<R>,
-) -> lanegrid::Result<(R, Duration)> {
-    device.synchronize()?;
-    let start = Instant::now();
-    Ok((call()?, start.elapsed()))
-}
-
-pub fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
 }

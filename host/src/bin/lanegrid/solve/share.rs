@@ -1,8 +1,9 @@
 //! Solving this rank's lanes.
 
+use super::Arguments;
 use super::problem::Problem;
-use super::{Arguments, median, timed};
 use crate::numpy::{Target, read_shares, zeros};
+use crate::timing::{median, timed};
 use anyhow::Result;
 use lanegrid::poisson::{Operator, Report, Run, Solver, SolverBuilder};
 use lanegrid::ranks::Ranks;
@@ -64,7 +65,11 @@ impl<T: Float + Target> Share<T> {
             let (builder, b, x) = (builder.clone(), b.input(), &mut self.x);
             let (setup, (report, solve)) = if fits {
                 let (mut solver, setup) = timed(device, || builder.build(device))?;
-                let mut on_gpu = gpu.map(|gpu| DeviceArray::upload(gpu, &*x)).transpose()?;
+                let mut on_gpu = match gpu {
+                    Some(gpu) if self.guess.is_some() => Some(DeviceArray::upload(gpu, &*x)?),
+                    Some(gpu) => Some(DeviceArray::zeros(gpu, x.shape())?),
+                    None => None,
+                };
                 let answer =
                     on_gpu.as_mut().map_or_else(|| lanegrid::Output::from(&mut *x), Into::into);
                 let solved = timed(device, || solver.solve_with(b, answer, run))?;
@@ -75,14 +80,14 @@ impl<T: Float + Target> Share<T> {
             } else {
                 (Duration::ZERO, timed(device, || builder.solve_in_slices(device, b, x, run))?)
             };
-            times[0].push(setup);
-            times[1].push(solve);
+            times[0].push(setup.as_secs_f64());
+            times[1].push(solve.as_secs_f64());
             repeats -= 1;
             if repeats == 0 {
                 break report;
             }
         };
-        self.times = times.map(median);
+        self.times = times.map(median).map(Duration::from_secs_f64);
         Ok(report)
     }
 }
