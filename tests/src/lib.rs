@@ -2,6 +2,7 @@
 //! kernel crate.
 
 pub mod bench;
+pub mod chart;
 pub mod diffusion;
 pub mod families;
 pub mod problem;

@@ -16,7 +16,13 @@ pub fn demo(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
 
 pub fn bench(workspace: &Workspace, arguments: &[OsString]) -> Result<()> {
     let features = gpu::features(workspace)?;
-    // Without `--bench *`, the library's test harness would get the arguments too.
-    let bench = cmd!(workspace.shell, "cargo bench -p lanegrid-tests --bench * {features...}");
-    Ok(bench.arg("--").args(arguments).quiet().run()?)
+    let build = [&["--release", "-p", "lanegrid-tests", "--bench", "*"], features].concat();
+    let mut programs = workspace.build_programs(&build)?;
+    programs.sort_by(|(_, a), (_, b)| a.cmp(b));
+    // They read and write in the caller's folder, where `cargo bench` would use the package's.
+    let _caller = workspace.shell.push_dir(std::env::current_dir()?);
+    for (_, program) in programs {
+        cmd!(workspace.shell, "{program} {arguments...}").quiet().run()?;
+    }
+    Ok(())
 }
