@@ -4,6 +4,8 @@ mod accuracy;
 mod convergence;
 mod fuzz;
 mod inputs;
+#[cfg(feature = "cuda")]
+mod interop;
 mod properties;
 mod reuse;
 mod slices;
