@@ -45,6 +45,17 @@ pub const BRANCHLESS_CELLS: usize = 6;
 /// Words down a column in a block that scores clusters: its sums and survivors take 32 KiB.
 pub const SCORE_WORDS: u32 = 8;
 
+/// Threads in a block of the star by tiles. A block frees its registers only when all its loads
+/// are done, so a larger one leaves more of them idle.
+pub const STAR_THREADS: u32 = 128;
+
+/// The most of one plane in the star's usual tile. Four planes of input and two of output are open
+/// at once, and past about 20 MB the L2 cache drops them before their second use.
+pub const STAR_BAND_BYTES: u32 = 2560 << 10;
+
+/// The most columns in that tile, which leaves it enough rows to repay the two that it shares.
+pub const STAR_BAND_COLUMNS: u32 = 4096;
+
 /// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd
 /// number keeps neighbouring threads in different banks.
 pub const OWNER_RUN: usize = 20;

@@ -241,6 +241,40 @@ fn tiles_that_do_not_divide_the_range_visit_each_cell_once() -> Result<()> {
 }
 
 #[test]
+fn planes_too_large_for_the_cache_give_the_same_bits() -> Result<()> {
+    fn check<T: Float>(range: (usize, usize, usize)) -> Result<()> {
+        let b: Array3<T> = noise((range.0 + 2, range.1 + 2, range.2 + 2), 0);
+        let mut expected = poisoned(range);
+        Star::new().schedule(Schedule::CollapseTwo).run(&Device::cpu(), &b, &mut expected)?;
+        for device in devices() {
+            let mut a = poisoned(range);
+            Star::new().run(device, &b, &mut a)?;
+            assert!(a == expected, "{range:?} on {device:?}");
+        }
+        Ok(())
+    }
+    check::<f32>((1, 325, 4102))?;
+    check::<f64>((3, 165, 4099))
+}
+
+#[test]
+fn host_arrays_may_start_at_any_element() -> Result<()> {
+    let b: Array3<f32> = noise((5, 7, 8), 0);
+    let mut expected = poisoned((3, 5, 6));
+    Star::new().run(&Device::cpu(), &b, &mut expected)?;
+    for (b_start, a_start) in [(0, 1), (1, 0), (1, 1)] {
+        let input = [&[0.0][..b_start], b.as_slice().unwrap()].concat();
+        let mut output = vec![f32::NAN; a_start + expected.len()];
+        let b = ndarray::ArrayView3::from_shape(b.dim(), &input[b_start..]).unwrap();
+        let mut a =
+            ndarray::ArrayViewMut3::from_shape(expected.dim(), &mut output[a_start..]).unwrap();
+        Star::new().schedule(Schedule::Tiles([2, 4, 6])).run(&Device::cpu(), b, a.view_mut())?;
+        assert_eq!(a, expected);
+    }
+    Ok(())
+}
+
+#[test]
 fn device_arrays_work_in_place_in_either_order() -> Result<()> {
     let b: Array3<f64> = noise((9, 6, 5).f(), 0);
     let (f, rhs): (Array2<f32>, _) = (noise((40, 200), 0), noise((40, 200), 1));

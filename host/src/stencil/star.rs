@@ -94,7 +94,7 @@ impl Star {
             }
             let tiled = match self.schedule {
                 Schedule::Auto if !device.favours_rows() => {
-                    PerTile::new(star, PerTile::<T>::usual_tile(extents[2]))
+                    PerTile::new(star, PerTile::<T>::usual_tile(extents))
                 }
                 Schedule::Tiles(tile) => Some(
                     PerTile::new(star, in_memory(tile.map(clamp)))

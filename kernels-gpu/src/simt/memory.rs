@@ -130,6 +130,11 @@ macro_rules! pointer {
                 $name::at(self.0)
             }
 
+            /// Whether its address suits a `T`, as it may not after a [`cast`](Self::cast).
+            pub const fn is_aligned(self) -> bool {
+                self.0.is_multiple_of(align_of::<T>() as u64)
+            }
+
             /// Reads one element.
             #[inline(always)]
             pub fn get(self, reader: impl Reader, index: impl Index) -> T {

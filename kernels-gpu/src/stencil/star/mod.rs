@@ -3,9 +3,12 @@
 //! Kernels see the axes in memory order, slowest first. Only the order of the sum knows whether
 //! they are `i, j, k` or `k, j, i`.
 
+mod brick;
+mod divisor;
 mod tiles;
 
-pub use tiles::{MOST_PLANE_CELLS, PerTile};
+pub use brick::MOST_PLANE_CELLS;
+pub use tiles::PerTile;
 
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Thread};
 
