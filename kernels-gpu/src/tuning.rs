@@ -70,3 +70,21 @@ pub const TILE_SLACK: u64 = 64;
 
 /// The most pieces of a row that one thread adds up, in about the time of one more launch.
 pub const JOIN_PIECES: u32 = 64;
+
+/// The part of `x` that the strips of a panel read: about what a multiprocessor's cache holds.
+pub const WIDE_PANEL_BYTES: usize = 128 << 10;
+
+/// The same for rows with entries to spare: what stays there while the matrix streams through.
+pub const NARROW_PANEL_BYTES: usize = 32 << 10;
+
+/// The fewest entries in a strip. Leaving more in place takes fewer sums, but misses the cache more.
+pub const LEAST_STRIP: usize = 4;
+
+/// The fewest entries in a row that is cut into strips, and in the mean strip of narrow panels.
+pub const LONG_ROW: usize = 32;
+
+/// Entries that must move into strips to repay storing one partial sum and reading it again.
+pub const PART_COST: usize = 4;
+
+/// Entries that must move into strips to repay the launches of a second product.
+pub const LEAST_ENTRIES_IN_STRIPS: usize = 1 << 21;

@@ -11,6 +11,7 @@ use nalgebra_sparse::ops::{Op, serial::spmm_csr_dense};
 use nalgebra_sparse::{CsrMatrix, pattern::SparsityPattern};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
 use std::time::Instant;
 
 /// Each with cuSPARSE's milliseconds for an `f32` and an `f64` product on an H100, where measured.
@@ -24,54 +25,72 @@ const MATRICES: &[(&str, Option<[f64; 2]>)] = &[
     ("small", None),
 ];
 
-/// The pattern with these columns in each row.
+/// The ways to make a [`DeviceMatrix`].
+const UPLOADS: [&str; 2] = ["upload", "upload_reordered"];
+
+/// The pattern with these columns in each row. Every row has random numbers of its own.
 fn by_rows<R: IntoIterator<Item = usize>>(
     [rows, width]: [usize; 2],
-    mut row: impl FnMut(usize) -> R,
+    row: impl Fn(usize, &mut SmallRng) -> R + Sync,
 ) -> Outcome<SparsityPattern> {
-    let (mut offsets, mut columns, mut sorted) = (vec![0], Vec::new(), Vec::new());
-    for index in 0..rows {
-        sorted.extend(row(index));
-        sorted.sort_unstable();
-        sorted.dedup();
-        columns.append(&mut sorted);
-        offsets.push(columns.len());
+    let batches = (0..rows).into_par_iter().with_max_len(256).fold(
+        || (Vec::new(), Vec::new()),
+        |(mut lengths, mut columns), index| {
+            let mut sorted = Vec::from_iter(row(index, &mut SmallRng::seed_from_u64(index as u64)));
+            sorted.sort_unstable();
+            sorted.dedup();
+            lengths.push(sorted.len());
+            columns.append(&mut sorted);
+            (lengths, columns)
+        },
+    );
+    let (lengths, columns): (Vec<_>, Vec<_>) = batches.unzip();
+    let mut offsets = vec![0];
+    for length in lengths.into_iter().flatten() {
+        offsets.push(offsets[offsets.len() - 1] + length);
     }
-    Ok(SparsityPattern::try_from_offsets_and_indices(rows, width, offsets, columns)?)
+    Ok(SparsityPattern::try_from_offsets_and_indices(rows, width, offsets, columns.concat())?)
 }
 
-/// An R-MAT graph with Graph500's probabilities, and 16 draws for each vertex.
-fn rmat(vertices: usize, rng: &mut SmallRng) -> Outcome<SparsityPattern> {
-    let mut neighbours = vec![Vec::new(); vertices];
-    for _ in 0..16 * vertices {
-        let (row, column) = (0..vertices.ilog2()).fold((0, 0), |(row, column), _| {
-            let draw: f32 = rng.random();
-            let quadrant: usize =
-                [0.57, 0.76, 0.95].map(|edge| usize::from(draw >= edge)).iter().sum();
-            (2 * row + quadrant / 2, 2 * column + quadrant % 2)
-        });
-        neighbours[row].push(column);
+/// A row of an R-MAT graph with Graph500's probabilities, and 16 draws for each vertex.
+///
+/// The draws that fall into a row are a Poisson process. Each bit of their columns depends only
+/// on that bit of the row.
+fn rmat_row(vertices: usize, row: usize, rng: &mut SmallRng) -> Vec<usize> {
+    let halves = (0..vertices.ilog2()).map(|bit| [[0.57, 0.19], [0.19, 0.05]][row >> bit & 1]);
+    let share: f64 = halves.clone().map(|[left, right]| left + right).product();
+    let rightwards = Vec::from_iter(halves.map(|[left, right]| right / (left + right)));
+    let (mut draws_left, mut columns) = (16.0 * vertices as f64 * share, Vec::new());
+    loop {
+        draws_left += rng.random::<f64>().ln();
+        if draws_left < 0.0 {
+            return columns;
+        }
+        let bits = rightwards.iter().map(|&chance| usize::from(rng.random::<f64>() < chance));
+        columns.push(bits.enumerate().map(|(place, bit)| bit << place).sum());
     }
-    by_rows([vertices; 2], |row| std::mem::take(&mut neighbours[row]))
 }
 
 /// The named pattern, on a grid with this side.
 fn pattern(name: &str, side: usize) -> Outcome<SparsityPattern> {
-    let (n, rng) = (side * side, &mut SmallRng::seed_from_u64(0));
-    let mut scattered =
-        |count, width| Vec::from_iter((0..count).map(|_| rng.random_range(0..width)));
+    let n = side * side;
+    let scattered = |count, width| {
+        by_rows([width; 2], |_, rng| Vec::from_iter((0..count).map(|_| rng.random_range(0..width))))
+    };
     match name {
-        "five_point" => by_rows([n; 2], |row| [n - side, n - 1, 0, 1, side].map(|k| (row + k) % n)),
-        "rmat" => rmat(n / 4, rng),
-        "mostly_empty" => by_rows([n; 2], |row| {
+        "five_point" => {
+            by_rows([n; 2], |row, _| [n - side, n - 1, 0, 1, side].map(|k| (row + k) % n))
+        }
+        "rmat" => by_rows([n / 4; 2], |row, rng| rmat_row(n / 4, row, rng)),
+        "mostly_empty" => by_rows([n; 2], |row, rng| {
             let start = rng.random_range(0..n - 50_000);
             let is_long = row % 16_001 == 0 && row / 16_001 < (1000 * n) >> 24;
             start..start + if is_long { 50_000 } else { 0 }
         }),
-        "dense_row" => by_rows([1, 3 * n], |_| 0..3 * n),
-        "diagonal" => by_rows([2 * n; 2], |row| [row]),
-        "rows_of_1000" => by_rows([n / 256; 2], |_| scattered(1000, n / 256)),
-        "small" => by_rows([1000; 2], |_| scattered(10, 1000)),
+        "dense_row" => by_rows([1, 3 * n], |_, _| 0..3 * n),
+        "diagonal" => by_rows([2 * n; 2], |row, _| [row]),
+        "rows_of_1000" => scattered(1000, n / 256),
+        "small" => scattered(10, 1000),
         _ => Err(format!("{name} is no case").into()),
     }
 }
@@ -98,12 +117,13 @@ impl Bench {
         Ok(())
     }
 
-    /// Prints the product's figures, and returns its speed over the peer's if there is one.
+    /// Prints the product's figures after each of [`UPLOADS`], and returns its speeds over the
+    /// peer's if there is one.
     fn spmv<T: Float + RealField>(
         &self,
         pattern: &SparsityPattern,
         cusparse_ms: Option<f64>,
-    ) -> Outcome<Option<f64>> {
+    ) -> Outcome<Option<[f64; 2]>> {
         let (device, rng) = (&self.device, &mut SmallRng::seed_from_u64(1));
         // Small whole numbers, so that sums are exact and any order gives the same.
         let mut noise =
@@ -112,14 +132,8 @@ impl Bench {
         let host_x = DVector::from_vec(noise(csr.ncols()));
         let (zero, one) = (T::nearest(0.0), T::nearest(1.0));
 
-        let start = Instant::now();
-        let a = DeviceMatrix::upload(device, &Matrix::try_from(&csr)?)?;
-        let analysis_ms = start.elapsed().as_secs_f64() * 1e3;
         let x = DeviceArray::upload(device, host_x.as_slice())?;
-        let mut y = DeviceArray::zeros(device, &[csr.nrows()])?;
-        let time = seconds(device, || a.spmv(one, &x, zero, &mut y))?;
         let mut expected = &csr * &host_x;
-        assert!(y.download()?.iter().eq(&expected), "the product is wrong");
 
         let peer = if device.kind() == DeviceKind::Cuda {
             cusparse_ms.map(|ms| ("cuSPARSE on an H100", ms / 1e3))
@@ -132,14 +146,26 @@ impl Bench {
         };
         let size = size_of::<T>();
         let bytes = (csr.nnz() + csr.nrows()) * (4 + size) + csr.ncols() * size;
-        let beside = peer.map(|(name, peer)| format!(", {:.2}× as fast as {name}", peer / time));
-        println!(
-            "  spmv {} {}{}; check, analysis and upload {analysis_ms:.1} ms",
-            std::any::type_name::<T>(),
-            self.beside_floor(time, bytes),
-            beside.unwrap_or_default()
-        );
-        Ok(peer.map(|(_, peer)| peer / time))
+        let mut times = [0.0; 2];
+        for (k, upload) in [DeviceMatrix::upload, DeviceMatrix::upload_reordered].iter().enumerate()
+        {
+            let start = Instant::now();
+            let a = upload(device, &Matrix::try_from(&csr)?)?;
+            let upload_ms = start.elapsed().as_secs_f64() * 1e3;
+            let mut y = DeviceArray::zeros(device, &[csr.nrows()])?;
+            times[k] = seconds(device, || a.spmv(one, &x, zero, &mut y))?;
+            assert!(y.download()?.iter().eq(&expected), "the product is wrong");
+            let beside =
+                peer.map(|(name, peer)| format!(", {:.2}× as fast as {name}", peer / times[k]));
+            println!(
+                "  spmv {} {}{}; check and {} {upload_ms:.1} ms",
+                std::any::type_name::<T>(),
+                self.beside_floor(times[k], bytes),
+                beside.unwrap_or_default(),
+                UPLOADS[k]
+            );
+        }
+        Ok(peer.map(|(_, peer)| times.map(|time| peer / time)))
     }
 }
 
@@ -176,9 +202,15 @@ fn main() -> Outcome {
         speeds.extend(bench.spmv::<f32>(&pattern, cusparse.map(|ms| ms[0]))?);
         speeds.extend(bench.spmv::<f64>(&pattern, cusparse.map(|ms| ms[1]))?);
     }
-    if let Some(least) = speeds.iter().copied().reduce(f64::min) {
-        let mean = speeds.iter().product::<f64>().powf(1.0 / speeds.len() as f64);
-        println!("spmv over its peer: geometric mean {mean:.2}×, least {least:.2}×");
+    if !speeds.is_empty() {
+        for (k, upload) in UPLOADS.iter().enumerate() {
+            let speeds = speeds.iter().map(|pair| pair[k]);
+            let mean = speeds.clone().product::<f64>().powf(1.0 / speeds.len() as f64);
+            let least = speeds.fold(f64::INFINITY, f64::min);
+            println!(
+                "spmv over its peer, by {upload}: geometric mean {mean:.2}×, least {least:.2}×"
+            );
+        }
         println!("targets: {target}");
     }
     Ok(())

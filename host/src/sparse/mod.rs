@@ -27,6 +27,8 @@ mod product;
 #[cfg(test)]
 mod slice_tests;
 mod slicer;
+mod strips;
+mod tiled;
 mod triplets;
 
 pub use check::Index;

@@ -1,15 +1,13 @@
 //! `y = α A x + β y`: checking the call, and launching it.
 
-use super::analysis::Analysis;
-use super::packing::Packed;
+use super::strips::Factors;
+use super::tiled::Tiled;
 use super::{Index, Matrix, check};
 use crate::array::Order;
 use crate::buffer::Buffer;
 use crate::{Device, DeviceArray, Error, Float, Input, Output, Result};
 use lanegrid_kernels::simt::Const;
-use lanegrid_kernels::sparse::product::{
-    Coalesced, Join, JoinPieces, Layout, Product, ScaleEmptyRows, Sequential, Update,
-};
+use lanegrid_kernels::sparse::product::Update;
 use std::fmt;
 use std::sync::{Mutex, PoisonError};
 
@@ -38,17 +36,17 @@ const MOST_ENTRIES: u64 = 1 << 40;
 /// ```
 pub struct DeviceMatrix<T: Float> {
     shape: [usize; 2],
-    packed: Packed<T>,
-    gaps: Option<Gaps>,
-    rounds: Vec<Buffer<Join>>,
+    parts: Option<Parts<T>>,
+    /// The factor that gives `y`: without `parts`, the whole matrix.
+    last: Tiled<T>,
     /// Locked while a product is launched, so that no other comes between its launches.
-    pieces: Mutex<Buffer<T>>,
+    turn: Mutex<()>,
 }
 
-/// What only a matrix with empty rows needs.
-struct Gaps {
-    filled_rows: Buffer<u32>,
-    empty_rows: Buffer<u32>,
+/// The first factor of a matrix that is cut into strips, and its product with `x`.
+struct Parts<T> {
+    matrix: Tiled<T>,
+    sums: Buffer<T>,
 }
 
 impl<T: Float> DeviceMatrix<T> {
@@ -58,35 +56,32 @@ impl<T: Float> DeviceMatrix<T> {
     /// [`Error::TooLarge`] for 2³² rows or columns or more (see [`Matrix::compact`]), or for more
     /// than 2⁴⁰ entries; [`Error::OutOfMemory`].
     pub fn upload<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
-        let layout = if device.favours_rows() { Layout::Sequential } else { Layout::Coalesced };
-        Self::upload_in(layout, device, matrix)
+        check_size(matrix)?;
+        Ok(Self::new(matrix.shape(), None, Tiled::upload(device, matrix)?))
     }
 
-    fn upload_in<I: Index>(
-        layout: Layout,
-        device: &Device,
-        matrix: &Matrix<'_, T, I>,
-    ) -> Result<Self> {
-        let [rows, columns] = matrix.shape();
-        check::at_most("rows for a product", rows, u32::MAX.into())?;
-        check::at_most("columns for a product", columns, u32::MAX.into())?;
-        check::at_most("entries for a product", matrix.values().len() as u64, MOST_ENTRIES)?;
-        let (shape, analysis) = ([rows as usize, columns as usize], Analysis::of(matrix)?);
-        let mut gaps = None;
-        if analysis.filled_rows.len() < shape[0] {
-            gaps = Some(Gaps {
-                filled_rows: Buffer::from_slice(device, &analysis.filled_rows)?,
-                empty_rows: Buffer::from_slice(device, &analysis.empty_rows::<T>(shape[0])?)?,
-            });
-        }
-        let rounds = analysis.rounds.iter().map(|joins| Buffer::from_slice(device, joins));
-        Ok(Self {
-            shape,
-            packed: Packed::upload(device, matrix, &analysis, layout)?,
-            gaps,
-            rounds: rounds.collect::<Result<_>>()?,
-            pieces: Mutex::new(Buffer::unwritten(device, analysis.pieces as usize)?),
-        })
+    /// As [`upload`](Self::upload), but first reorders the entries of long rows that are scattered
+    /// over `x`, so that products find more of it in the cache. That repays its time over hundreds
+    /// or thousands of products on a GPU. A matrix that it would not help stays as it is.
+    ///
+    /// The sums then have another order, which is again the same on every run and device.
+    ///
+    /// # Errors
+    /// As for [`upload`](Self::upload).
+    pub fn upload_reordered<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
+        check_size(matrix)?;
+        let Some(Factors { parts, sums }) = Factors::of(matrix)? else {
+            return Self::upload(device, matrix);
+        };
+        let parts = Parts {
+            matrix: Tiled::upload(device, &parts)?,
+            sums: Buffer::unwritten(device, parts.shape()[0] as usize)?,
+        };
+        Ok(Self::new(matrix.shape(), Some(parts), Tiled::upload(device, &sums)?))
+    }
+
+    fn new(shape: [u64; 2], parts: Option<Parts<T>>, last: Tiled<T>) -> Self {
+        Self { shape: shape.map(|len| len as usize), parts, last, turn: Mutex::new(()) }
     }
 
     /// The numbers of rows and of columns.
@@ -96,7 +91,7 @@ impl<T: Float> DeviceMatrix<T> {
 
     /// The device that holds it.
     pub fn device(&self) -> &Device {
-        self.packed.tiles.device()
+        self.last.device()
     }
 
     /// `y ← α A x + β y`. With `β = 0` the old `y` is not read, so it may hold NaNs.
@@ -149,45 +144,26 @@ impl<T: Float> DeviceMatrix<T> {
 
     /// # Safety
     /// `x` has an element for each column, and `update.y` one for each row that nothing else uses.
-    unsafe fn launch(&self, x: Const<T>, update: Update<T>) -> Result<()> {
-        let (device, packed) = (self.device(), &self.packed);
-        let turn = self.pieces.lock().unwrap_or_else(PoisonError::into_inner);
-        let (pieces, Update { y, beta, .. }) = (turn.output(), update);
-        let product = Product {
-            tiles: packed.tiles.input(),
-            runs: packed.runs.input(),
-            values: packed.values.input(),
-            columns: packed.columns.input(),
-            filled_rows: self.gaps.as_ref().map_or(Const::NULL, |gaps| gaps.filled_rows.input()),
-            x,
-            pieces,
-            update,
-            count: packed.tiles.len() as u32,
-            narrow: packed.narrow as u32,
-        };
-        // SAFETY: `Matrix` vouches for the columns. The analysis gives each row of `y` and each
-        // piece to one tile, join or bit, and a piece is read only by a later launch.
+    unsafe fn launch(&self, mut x: Const<T>, update: Update<T>) -> Result<()> {
+        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: `sums` has an element for each row of the first factor and column of the last,
+        // and the lock keeps other products away from it.
         unsafe {
-            match packed.layout {
-                Layout::Coalesced => device.run(Coalesced(product))?,
-                Layout::Sequential => device.run(Sequential(product))?,
+            if let Some(Parts { matrix, sums }) = &self.parts {
+                matrix
+                    .launch(x, Update { y: sums.output(), alpha: T::from(1.0), beta: T::ZERO })?;
+                x = sums.input();
             }
-            for joins in &self.rounds {
-                device.run(JoinPieces {
-                    joins: joins.input(),
-                    count: joins.len(),
-                    pieces,
-                    update,
-                })?;
-            }
-            match &self.gaps {
-                Some(Gaps { empty_rows: empty, .. }) if beta != T::from(1.0) => {
-                    device.run(ScaleEmptyRows { empty: empty.input(), words: empty.len(), y, beta })
-                }
-                _ => Ok(()),
-            }
+            self.last.launch(x, update)
         }
     }
+}
+
+fn check_size<T: Float, I: Index>(matrix: &Matrix<'_, T, I>) -> Result<()> {
+    let [rows, columns] = matrix.shape();
+    check::at_most("rows for a product", rows, u32::MAX.into())?;
+    check::at_most("columns for a product", columns, u32::MAX.into())?;
+    check::at_most("entries for a product", matrix.values().len() as u64, MOST_ENTRIES)
 }
 
 impl<T: Float> fmt::Debug for DeviceMatrix<T> {
@@ -199,6 +175,7 @@ impl<T: Float> fmt::Debug for DeviceMatrix<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use lanegrid_kernels::sparse::product::Layout;
     use ndarray::Array1;
 
     #[test]
@@ -207,7 +184,8 @@ mod tests {
         let columns = Vec::from_iter((0..9000).map(|entry| entry * entry / 500));
         let matrix = Matrix::from_csr([5, 162_000], &offsets, &columns, &[1.0; 9000])?;
         let (x, mut y) = (Array1::range(0.0, 162_000.0, 1.0), Array1::zeros(5));
-        let a = DeviceMatrix::upload_in(Layout::Sequential, &Device::checked(), &matrix)?;
+        let tiled = Tiled::upload_in(Layout::Sequential, &Device::checked(), &matrix)?;
+        let a = DeviceMatrix::new(matrix.shape(), None, tiled);
         a.spmv(1.0, &x, 0.0, &mut y)?;
         let sums =
             offsets.windows(2).map(|row| columns[row[0]..row[1]].iter().sum::<usize>() as f64);

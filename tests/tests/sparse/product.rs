@@ -6,7 +6,7 @@ use lanegrid::{Device, DeviceArray, Error, Float, Result};
 use lanegrid_tests::{devices, fast_devices, seeded};
 use nalgebra::DVector;
 use nalgebra_sparse::CsrMatrix;
-use ndarray::{Array1, Array2, array, s};
+use ndarray::{Array1, Array2, ArrayD, array, s};
 use proptest::prelude::*;
 use proptest::test_runner::TestCaseResult;
 use rand::SeedableRng;
@@ -16,7 +16,14 @@ fn rounded<T: Float>(values: &[f64]) -> Array1<T> {
     values.iter().map(|&value| T::nearest(value)).collect()
 }
 
-fn matches_nalgebra<T: Float>(csr: &CsrMatrix<f64>, [alpha, beta]: [f64; 2]) -> TestCaseResult {
+type Upload<T> = fn(&Device, &Matrix<'_, T, usize>) -> Result<DeviceMatrix<T>>;
+
+/// Checks a product on every device, and returns its bits.
+fn matches_nalgebra<T: Float>(
+    upload: Upload<T>,
+    csr: &CsrMatrix<f64>,
+    [alpha, beta]: [f64; 2],
+) -> Result<ArrayD<u64>, TestCaseError> {
     let rng = &mut SmallRng::seed_from_u64(1);
     let [x, old] = [csr.ncols(), csr.nrows()].map(|len| DVector::from_vec(noise(len, rng)));
     let expected = csr * &x * alpha + &old * beta;
@@ -31,12 +38,7 @@ fn matches_nalgebra<T: Float>(csr: &CsrMatrix<f64>, [alpha, beta]: [f64; 2]) -> 
     for device in devices() {
         let x = DeviceArray::upload(device, &rounded(x.as_slice()))?;
         let mut y = DeviceArray::upload(device, &rounded(old.as_slice()))?;
-        DeviceMatrix::upload(device, &matrix)?.spmv(
-            T::nearest(alpha),
-            &x,
-            T::nearest(beta),
-            &mut y,
-        )?;
+        upload(device, &matrix)?.spmv(T::nearest(alpha), &x, T::nearest(beta), &mut y)?;
         let y = y.download()?.mapv(Into::<f64>::into);
         for (row, found) in y.iter().enumerate() {
             // Each side rounds a term at most `length + 2` times, by ε/2.
@@ -46,7 +48,7 @@ fn matches_nalgebra<T: Float>(csr: &CsrMatrix<f64>, [alpha, beta]: [f64; 2]) -> 
         let bits = y.mapv(f64::to_bits);
         prop_assert!(*first.get_or_insert(bits.clone()) == bits, "{device:?} has other bits");
     }
-    Ok(())
+    Ok(first.expect("there is a device"))
 }
 
 proptest! {
@@ -59,8 +61,8 @@ proptest! {
         factors in prop::array::uniform2(prop::sample::select(&[0.0, 1.0, -0.75, 3.5])),
     ) {
         let csr = matrix(&lengths, seed);
-        matches_nalgebra::<f32>(&csr, factors)?;
-        matches_nalgebra::<f64>(&csr, factors)?;
+        matches_nalgebra::<f32>(DeviceMatrix::upload, &csr, factors)?;
+        matches_nalgebra::<f64>(DeviceMatrix::upload, &csr, factors)?;
     }
 
     #[test]
@@ -75,6 +77,27 @@ proptest! {
             prop_assert!(y.iter().map(|value| value.is_nan()).eq(expected.iter().copied()));
         }
     }
+}
+
+#[test]
+fn reordered_rows_match_nalgebra_with_the_same_bits_everywhere() -> TestCaseResult {
+    // Rows for narrow panels, for wide ones, with few strips and with none.
+    let lengths = [6000, 0, 1, 40, 0, 300, 2500, 7].repeat(260);
+    let (rng, width, mut columns) = (&mut SmallRng::seed_from_u64(0), 400_000, Vec::new());
+    for &length in &lengths {
+        let mut row = rand::seq::index::sample(rng, width, length).into_vec();
+        row.sort_unstable();
+        columns.append(&mut row);
+    }
+    let values = noise(columns.len(), rng);
+    let csr =
+        CsrMatrix::try_from_csr_data(lengths.len(), width, offsets(&lengths), columns, values)
+            .unwrap();
+    matches_nalgebra::<f64>(DeviceMatrix::upload_reordered, &csr, [3.5, -0.75])?;
+    let reordered = matches_nalgebra::<f32>(DeviceMatrix::upload_reordered, &csr, [1.0, 0.0])?;
+    let plain = matches_nalgebra::<f32>(DeviceMatrix::upload, &csr, [1.0, 0.0])?;
+    prop_assert!(reordered != plain, "the entries kept their order");
+    Ok(())
 }
 
 /// Rows of ones, whose columns go round `0..3`: their sums are exact.
