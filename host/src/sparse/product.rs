@@ -36,17 +36,19 @@ const MOST_ENTRIES: u64 = 1 << 40;
 /// ```
 pub struct DeviceMatrix<T: Float> {
     shape: [usize; 2],
-    parts: Option<Parts<T>>,
+    /// The first factor of a matrix that is cut into strips, and its rows.
+    parts: Option<(Tiled<T>, usize)>,
     /// The factor that gives `y`: without `parts`, the whole matrix.
     last: Tiled<T>,
-    /// Locked while a product is launched, so that no other comes between its launches.
-    turn: Mutex<()>,
+    /// Scratch that no product is using. Each takes its own: a lock held across launches would
+    /// deadlock when a waiting CPU thread picks up another product.
+    idle: Mutex<Vec<Scratch<T>>>,
 }
 
-/// The first factor of a matrix that is cut into strips, and its product with `x`.
-struct Parts<T> {
-    matrix: Tiled<T>,
+struct Scratch<T> {
+    /// The first factor's product with `x`.
     sums: Buffer<T>,
+    pieces: Buffer<T>,
 }
 
 impl<T: Float> DeviceMatrix<T> {
@@ -57,7 +59,7 @@ impl<T: Float> DeviceMatrix<T> {
     /// than 2⁴⁰ entries; [`Error::OutOfMemory`].
     pub fn upload<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
         check_size(matrix)?;
-        Ok(Self::new(matrix.shape(), None, Tiled::upload(device, matrix)?))
+        Self::new(matrix.shape(), None, Tiled::upload(device, matrix)?)
     }
 
     /// As [`upload`](Self::upload), but first reorders the entries of long rows that are scattered
@@ -73,15 +75,24 @@ impl<T: Float> DeviceMatrix<T> {
         let Some(Factors { parts, sums }) = Factors::of(matrix)? else {
             return Self::upload(device, matrix);
         };
-        let parts = Parts {
-            matrix: Tiled::upload(device, &parts)?,
-            sums: Buffer::unwritten(device, parts.shape()[0] as usize)?,
-        };
-        Ok(Self::new(matrix.shape(), Some(parts), Tiled::upload(device, &sums)?))
+        let parts = (Tiled::upload(device, &parts)?, parts.shape()[0] as usize);
+        Self::new(matrix.shape(), Some(parts), Tiled::upload(device, &sums)?)
     }
 
-    fn new(shape: [u64; 2], parts: Option<Parts<T>>, last: Tiled<T>) -> Self {
-        Self { shape: shape.map(|len| len as usize), parts, last, turn: Mutex::new(()) }
+    fn new(shape: [u64; 2], parts: Option<(Tiled<T>, usize)>, last: Tiled<T>) -> Result<Self> {
+        let mut matrix =
+            Self { shape: shape.map(|len| len as usize), parts, last, idle: Mutex::default() };
+        matrix.idle = Mutex::new(vec![matrix.scratch()?]);
+        Ok(matrix)
+    }
+
+    fn scratch(&self) -> Result<Scratch<T>> {
+        let (pieces, sums) =
+            self.parts.as_ref().map_or((0, 0), |(first, rows)| (first.pieces, *rows));
+        Ok(Scratch {
+            sums: Buffer::unwritten(self.device(), sums)?,
+            pieces: Buffer::unwritten(self.device(), pieces.max(self.last.pieces))?,
+        })
     }
 
     /// The numbers of rows and of columns.
@@ -145,17 +156,21 @@ impl<T: Float> DeviceMatrix<T> {
     /// # Safety
     /// `x` has an element for each column, and `update.y` one for each row that nothing else uses.
     unsafe fn launch(&self, mut x: Const<T>, update: Update<T>) -> Result<()> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        // SAFETY: `sums` has an element for each row of the first factor and column of the last,
-        // and the lock keeps other products away from it.
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let taken = idle().pop();
+        let scratch = taken.map_or_else(|| self.scratch(), Ok)?;
+        let (sums, pieces) = (scratch.sums.output(), scratch.pieces.output());
+        // SAFETY: `sums` has an element for each row of the first factor and column of the last.
+        // The next product that takes the scratch launches after this one.
         unsafe {
-            if let Some(Parts { matrix, sums }) = &self.parts {
-                matrix
-                    .launch(x, Update { y: sums.output(), alpha: T::from(1.0), beta: T::ZERO })?;
-                x = sums.input();
+            if let Some((first, _)) = &self.parts {
+                first.launch(x, pieces, Update { y: sums, alpha: T::from(1.0), beta: T::ZERO })?;
+                x = sums.read_only();
             }
-            self.last.launch(x, update)
+            self.last.launch(x, pieces, update)?;
         }
+        idle().push(scratch);
+        Ok(())
     }
 }
 
@@ -185,7 +200,7 @@ mod tests {
         let matrix = Matrix::from_csr([5, 162_000], &offsets, &columns, &[1.0; 9000])?;
         let (x, mut y) = (Array1::range(0.0, 162_000.0, 1.0), Array1::zeros(5));
         let tiled = Tiled::upload_in(Layout::Sequential, &Device::checked(), &matrix)?;
-        let a = DeviceMatrix::new(matrix.shape(), None, tiled);
+        let a = DeviceMatrix::new(matrix.shape(), None, tiled)?;
         a.spmv(1.0, &x, 0.0, &mut y)?;
         let sums =
             offsets.windows(2).map(|row| columns[row[0]..row[1]].iter().sum::<usize>() as f64);

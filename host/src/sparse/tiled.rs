@@ -5,7 +5,7 @@ use super::packing::Packed;
 use super::{Index, Matrix};
 use crate::buffer::Buffer;
 use crate::{Device, Float, Result};
-use lanegrid_kernels::simt::Const;
+use lanegrid_kernels::simt::{Const, Mut};
 use lanegrid_kernels::sparse::product::{
     Coalesced, Join, JoinPieces, Layout, Product, ScaleEmptyRows, Sequential, Update,
 };
@@ -14,7 +14,8 @@ pub(super) struct Tiled<T> {
     packed: Packed<T>,
     gaps: Option<Gaps>,
     rounds: Vec<Buffer<Join>>,
-    pieces: Buffer<T>,
+    /// The length of the scratch that a product needs.
+    pub pieces: usize,
 }
 
 /// What only a matrix with empty rows needs.
@@ -48,7 +49,7 @@ impl<T: Float> Tiled<T> {
             packed: Packed::upload(device, matrix, &analysis, layout)?,
             gaps,
             rounds: rounds.collect::<Result<_>>()?,
-            pieces: Buffer::unwritten(device, analysis.pieces as usize)?,
+            pieces: analysis.pieces as usize,
         })
     }
 
@@ -58,10 +59,10 @@ impl<T: Float> Tiled<T> {
 
     /// # Safety
     /// `x` has an element for each column, and `update.y` one for each row that nothing else uses.
-    /// No other product with this matrix comes between the launches.
-    pub unsafe fn launch(&self, x: Const<T>, update: Update<T>) -> Result<()> {
+    /// Nothing else uses the [`pieces`](Self::pieces) either.
+    pub unsafe fn launch(&self, x: Const<T>, pieces: Mut<T>, update: Update<T>) -> Result<()> {
         let (device, packed) = (self.device(), &self.packed);
-        let (pieces, Update { y, beta, .. }) = (self.pieces.output(), update);
+        let Update { y, beta, .. } = update;
         let product = Product {
             tiles: packed.tiles.input(),
             runs: packed.runs.input(),

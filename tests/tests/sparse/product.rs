@@ -179,3 +179,26 @@ fn vectors_that_do_not_fit_are_refused() -> Result<()> {
     assert_eq!(a.spmv(1.0, &elsewhere, 0.0, &mut y), Err(Error::WrongDevice { array: "x" }));
     Ok(())
 }
+
+#[test]
+fn tasks_of_one_thread_pool_share_a_matrix() -> Result<()> {
+    use rayon::prelude::*;
+    let width = 200_000_usize;
+    let (columns, values) = (Vec::from_iter(0..width), vec![1.0; width]);
+    let offsets = [0, width];
+    let matrix = Matrix::from_csr([1, width as u64], &offsets, &columns, &values)?;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(16).build().unwrap();
+    for device in lanegrid_tests::fast_devices() {
+        let a = DeviceMatrix::upload(device, &matrix)?;
+        let multiply = |task: u32| {
+            let mut y = ndarray::arr1(&[0.0]);
+            a.spmv(f64::from(task), &values[..], 0.0, &mut y)?;
+            assert_eq!(y[0], f64::from(task) * width as f64);
+            Ok(())
+        };
+        pool.install(|| {
+            (0..400).into_par_iter().try_for_each(|task| -> Result<()> { multiply(task) })
+        })?;
+    }
+    Ok(())
+}
