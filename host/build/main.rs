@@ -1,5 +1,6 @@
-//! With the `cuda` feature, compiles the kernel crate to `kernels.ptx` in `OUT_DIR`.
+//! With the `cuda` feature, compiles the kernel crate to `modules.ptx` in `OUT_DIR`.
 
+mod modules;
 mod ptx;
 
 use std::path::PathBuf;
@@ -12,7 +13,7 @@ fn main() {
     let path = |name| PathBuf::from(std::env::var_os(name).expect("cargo sets it"));
     let kernels = path("DEP_LANEGRID_KERNELS_ROOT");
     println!("cargo::rerun-if-changed={}", kernels.join("src").display());
-    if let Err(error) = ptx::compile(&kernels, &path("OUT_DIR")) {
+    if let Err(error) = ptx::compile(&kernels, &path("OUT_DIR")).and_then(modules::write_beside) {
         for line in error.to_string().lines() {
             println!("cargo::error={line}");
         }

@@ -148,12 +148,13 @@ impl<T> Drop for Buffer<T> {
 /// An empty vector with room for `len` values, or an error where `Vec` would abort.
 pub(crate) fn host_vec<T>(len: usize) -> Result<Vec<T>> {
     let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory {
-        device: "the host".to_owned(),
-        requested: len as u128 * size_of::<T>() as u128,
-        in_use: 0,
-    })?;
+    values.try_reserve_exact(len).map_err(|_| host_is_full::<T>(len))?;
     Ok(values)
+}
+
+pub(crate) fn host_is_full<T>(len: usize) -> Error {
+    let requested = len as u128 * size_of::<T>() as u128;
+    Error::OutOfMemory { device: "the host".to_owned(), requested, in_use: 0 }
 }
 
 pub(crate) fn zeroed<T: Plain>() -> T {

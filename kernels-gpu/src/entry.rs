@@ -15,6 +15,11 @@ pub struct EntryPoint {
     pub registers: Option<u32>,
 }
 
+/// The replacements that turn the PTX, which is for `sm_80`, into that for `sm_90` and later. Only
+/// there can a kernel [start early](Kernel::STARTS_EARLY).
+pub const FOR_SM_90: [(&str, &str); 2] =
+    [(".version 7.0\n.target sm_80", ".version 7.8\n.target sm_90"), ("// sm_90: ", "")];
+
 /// A kernel that the PTX holds.
 pub trait Entry: Kernel {
     /// Its entry point.
@@ -56,7 +61,7 @@ macro_rules! entries {
         #[unsafe(no_mangle)]
         unsafe extern "ptx-kernel" fn $name(kernel: $kernel) {
             // SAFETY: the host's `unsafe` launch vouches for the arguments.
-            $crate::simt::Kernel::run(&kernel, unsafe { $crate::simt::gpu::Gpu::new() });
+            unsafe { $crate::simt::gpu::run(&kernel) };
         }
     };
     (

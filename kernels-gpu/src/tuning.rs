@@ -24,6 +24,9 @@ pub const TILE_NODES: u32 = 1024;
 /// Nodes that one thread of a tile holds, so that its loads overlap.
 pub const TILE_RUN: usize = 2;
 
+/// Terms of a restriction whose loads one thread has in flight together.
+pub const RESTRICT_RUN: usize = 4;
+
 /// The most nodes that are solved by a dense inverse. It replaces about four small levels, each
 /// of which would cost two launches a visit.
 pub const DENSE_NODES: u32 = 96;

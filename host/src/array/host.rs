@@ -1,7 +1,9 @@
 //! Large arrays on the host: making them, and copying them from one memory order to another.
 
 use super::element_count;
-use crate::{Error, Result};
+use crate::Result;
+use crate::backend::ask_for_huge_pages;
+use crate::buffer::host_is_full;
 use bytemuck::Zeroable;
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis};
 
@@ -12,28 +14,9 @@ const BLOCK_ELEMENTS: usize = 1 << 12;
 /// touched yet, so the threads that fill it share that cost.
 pub fn host_zeros<T: Zeroable>(shape: &[usize]) -> Result<Vec<T>> {
     let len = element_count(shape)?;
-    let values = bytemuck::try_zeroed_vec(len).map_err(|()| Error::OutOfMemory {
-        device: "the host".to_owned(),
-        requested: len as u128 * size_of::<T>() as u128,
-        in_use: 0,
-    });
-    #[cfg(target_os = "linux")]
-    let values = values.inspect(|values| ask_for_huge_pages(values));
-    values
-}
-
-/// Faulting in small pages takes longer than reading a file into them. If the system declines,
-/// nothing is lost.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages<T>(values: &[T]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = values.as_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let length = size_of_val(values).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if length > 0 {
-        // SAFETY: the range lies inside `values`, and the advice changes no contents.
-        unsafe { libc::madvise(start.add(skipped).cast_mut().cast(), length, libc::MADV_HUGEPAGE) };
-    }
+    let values: Vec<T> = bytemuck::try_zeroed_vec(len).map_err(|()| host_is_full::<T>(len))?;
+    ask_for_huge_pages(values.as_ptr().cast(), size_of_val(&values[..]));
+    Ok(values)
 }
 
 /// Copies between views of one shape and any strides, on all threads.

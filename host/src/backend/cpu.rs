@@ -27,20 +27,25 @@ pub(super) fn capacity() -> usize {
 pub(super) fn allocate(bytes: usize) -> Option<u64> {
     // SAFETY: the layout is not empty.
     let start = unsafe { std::alloc::alloc_zeroed(layout(bytes)?) };
-    #[cfg(target_os = "linux")]
     ask_for_huge_pages(start, bytes);
     (!start.is_null()).then(|| start.expose_provenance() as u64)
 }
 
 /// Faulting in small pages takes a fifth of a set-up. If the system declines, nothing is lost.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(start: *mut u8, bytes: usize) {
+pub(crate) fn ask_for_huge_pages(start: *const u8, bytes: usize) {
     const HUGE_PAGE: usize = 2 << 20;
     let skipped = start.align_offset(HUGE_PAGE);
     let length = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
     if length > 0 && !start.is_null() {
-        // SAFETY: the range lies inside the allocation, and the advice changes no contents.
-        unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+        // SAFETY: the advice changes no contents, wherever it points.
+        #[cfg(target_os = "linux")]
+        unsafe {
+            libc::madvise(
+                start.wrapping_add(skipped).cast_mut().cast(),
+                length,
+                libc::MADV_HUGEPAGE,
+            )
+        };
     }
 }
 

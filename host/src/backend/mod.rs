@@ -7,6 +7,7 @@ pub(crate) mod cuda;
 mod phases;
 mod plan;
 
+pub(crate) use cpu::ask_for_huge_pages;
 pub(crate) use plan::{Plan, Recorder};
 
 use crate::{Error, Result};

@@ -13,6 +13,7 @@ pub(super) trait Memory: Copy {
     fn claim_global(self, thread: u32, address: u64) -> u64;
     fn claim_shared(self, thread: u32, address: u64) -> u32;
     fn barrier(self);
+    fn await_earlier(self) {}
 }
 
 #[derive(Clone, Copy)]
@@ -150,5 +151,10 @@ impl<M: Memory> Block for LoopBlock<M> {
     #[inline(always)]
     fn sync(self) {
         self.memory.barrier();
+    }
+
+    #[inline(always)]
+    fn await_earlier(self) {
+        self.memory.await_earlier();
     }
 }

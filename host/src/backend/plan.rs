@@ -22,6 +22,7 @@ impl<K: Entry> Step for K {
 }
 
 /// Collects launches without running them.
+#[derive(Default)]
 pub(crate) struct Recorder(Vec<Box<dyn Step>>);
 
 impl Recorder {
@@ -41,9 +42,12 @@ pub(crate) struct Plan {
 impl Plan {
     /// The launches that `record` pushes.
     pub fn record(device: &Device, record: impl FnOnce(&mut Recorder)) -> Result<Self> {
-        let mut recorder = Recorder(Vec::new());
+        let mut recorder = Recorder::default();
         record(&mut recorder);
-        let Recorder(steps) = recorder;
+        Self::new(device, recorder)
+    }
+
+    pub fn new(device: &Device, Recorder(steps): Recorder) -> Result<Self> {
         let graph = match device.backend() {
             Backend::Cuda(gpu) if !steps.is_empty() => {
                 let mut graph = gpu.graph_builder()?;
@@ -62,7 +66,12 @@ impl Plan {
         unsafe {
             match (self.device.backend(), &mut self.graph) {
                 (Backend::Cuda(gpu), Some(graph)) => gpu.replay(graph),
-                (backend, _) => self.steps.iter().try_for_each(|step| step.run(backend)),
+                (backend, _) => {
+                    if let Backend::Checked(checked) = backend {
+                        checked.end_launches();
+                    }
+                    self.steps.iter().try_for_each(|step| step.run(backend))
+                }
             }
         }
     }

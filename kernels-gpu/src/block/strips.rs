@@ -42,22 +42,41 @@ impl<const RUN: u32> Strips<RUN> {
         lane as usize * self.items as usize + item as usize
     }
 
-    /// Calls `body` for each item of one thread.
+    /// Calls `body(thread, value, item)` for each item of a block, on its thread's own value, which
+    /// starts as `start`. Each step is a phase, so that a CPU meets the items in their order.
     #[inline(always)]
-    pub fn walk(self, block: impl Block, thread: impl Thread, mut body: impl FnMut(u32)) {
-        let first = block.index() % self.blocks() * (MAP_THREADS * RUN) + thread.index();
+    pub fn fold<B: Block, T: Copy>(
+        self,
+        block: B,
+        start: T,
+        body: impl Fn(B::Thread, &mut T, u32),
+    ) -> B::Local<T> {
+        let (first, mut values) =
+            (block.index() % self.blocks() * (MAP_THREADS * RUN), block.local(|_| start));
         for step in 0..RUN {
-            let item = first + step * block.threads();
-            if item < self.items {
-                body(item);
-            }
+            block.update(
+                &mut values,
+                #[inline(always)]
+                |thread, value| {
+                    let item = first + thread.index() + step * block.threads();
+                    if item < self.items {
+                        body(thread, value, item);
+                    }
+                },
+            );
         }
+        values
     }
 
     /// Calls `body(thread, lane, item)` for each item of a block.
     #[inline(always)]
     pub fn each<B: Block>(self, block: B, body: impl Fn(B::Thread, u32, u32)) {
         let lane = self.lane(block);
-        block.each(|thread| self.walk(block, thread, |item| body(thread, lane, item)));
+        self.fold(
+            block,
+            (),
+            #[inline(always)]
+            |thread, (), item| body(thread, lane, item),
+        );
     }
 }

@@ -128,32 +128,30 @@ impl Kernel for Balance {
             (&self.network, self.network.spacing.grid, self.strips.lane(block));
         let scale = Magnitude(self.peaks.get(block, network.operator(lane))).normaliser();
         let potentials = self.potentials.skip(self.strips.index(lane, 0));
-        let shares = block.local(|thread| {
-            let [mut dissipation, mut outflow, mut deficit, mut squares] = [0.0; 4];
-            self.strips.walk(block, thread, |place| {
-                let (at, own, mut inflow) = (grid.point(place), potentials.get(thread, place), 0.0);
-                network.spacing.each_face(
-                    #[inline(always)]
-                    |face| {
-                        // The cell across a face counts the other half of its dissipation.
-                        let (beyond, share) = if grid.has_across(at, face) {
-                            (potentials.get(thread, grid.place(grid.wrapped(at, face))), 0.5)
-                        } else {
-                            (Potential { high: f64::from(face == self.inlet), low: 0.0 }, 1.0)
-                        };
-                        let drop = beyond.minus(own);
-                        let flow = network.conductance(thread, lane, at, face) * drop;
-                        (inflow, dissipation) = (inflow + flow, dissipation + share * flow * drop);
-                        if face == self.inlet ^ 1 && grid.is_outer(at, face) {
-                            outflow -= flow;
-                        }
-                    },
-                );
-                self.residual.set(thread, self.strips.index(lane, place), inflow);
-                deficit -= inflow.min(0.0);
-                squares += (inflow * scale) * (inflow * scale);
-            });
-            [dissipation, outflow, deficit, squares]
+        let shares = self.strips.fold(block, [0.0; 4], |thread, sums, place| {
+            let [mut dissipation, mut outflow, mut deficit, mut squares] = *sums;
+            let (at, own, mut inflow) = (grid.point(place), potentials.get(thread, place), 0.0);
+            network.spacing.each_face(
+                #[inline(always)]
+                |face| {
+                    // The cell across a face counts the other half of its dissipation.
+                    let (beyond, share) = if grid.has_across(at, face) {
+                        (potentials.get(thread, grid.place(grid.wrapped(at, face))), 0.5)
+                    } else {
+                        (Potential { high: f64::from(face == self.inlet), low: 0.0 }, 1.0)
+                    };
+                    let drop = beyond.minus(own);
+                    let flow = network.conductance(thread, lane, at, face) * drop;
+                    (inflow, dissipation) = (inflow + flow, dissipation + share * flow * drop);
+                    if face == self.inlet ^ 1 && grid.is_outer(at, face) {
+                        outflow -= flow;
+                    }
+                },
+            );
+            self.residual.set(thread, self.strips.index(lane, place), inflow);
+            deficit -= inflow.min(0.0);
+            squares += (inflow * scale) * (inflow * scale);
+            *sums = [dissipation, outflow, deficit, squares];
         });
         let store = |thread, total| self.partials.set(thread, block.index(), total);
         sum(block, Shared::START, shares, store);

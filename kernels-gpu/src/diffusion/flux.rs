@@ -192,20 +192,17 @@ impl Kernel for Outflows {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let (spacing, lane) = (self.conditions.network.spacing, self.strips.lane(block));
-        let shares = block.local(|thread| {
-            let (mut shares, u) = ([0.0; FACES], |place| self.u.get(thread, lane, place));
-            self.strips.walk(block, thread, |item| {
-                spacing.each_face(
-                    #[inline(always)]
-                    |face| {
-                        if item < spacing.grid.side(face / 2).cells() {
-                            let at = spacing.grid.side_point(item, face);
-                            shares[face] += self.conditions.outflow(thread, lane, (at, face), u);
-                        }
-                    },
-                );
-            });
-            shares
+        let shares = self.strips.fold(block, [0.0; FACES], |thread, shares, item| {
+            let u = |place| self.u.get(thread, lane, place);
+            spacing.each_face(
+                #[inline(always)]
+                |face| {
+                    if item < spacing.grid.side(face / 2).cells() {
+                        let at = spacing.grid.side_point(item, face);
+                        shares[face] += self.conditions.outflow(thread, lane, (at, face), u);
+                    }
+                },
+            );
         });
         let store = |thread, total| self.partials.set(thread, block.index(), total);
         sum(block, Shared::START, shares, store);

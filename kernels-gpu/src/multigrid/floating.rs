@@ -6,7 +6,7 @@
 use super::coarsen::Families;
 use super::{Cells, is_node, orphan};
 use crate::block::{reduce_bytes, sum};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Shared};
+use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader, Shared};
 
 /// A sum and a cell count for each node of each copy of a level. [`Spread`] turns the sum into
 /// the mean of the node's component, or 0 if that does not float.
@@ -121,6 +121,8 @@ pub struct Project {
     pub removed: Mut<f64>,
     /// Each block's sum of the squares of that.
     pub partials: Mut<[f64; 1]>,
+    /// Made non-zero for each lane that loses anything, unless it is null.
+    pub changed: Mut<u64>,
 }
 
 impl Kernel for Project {
@@ -133,21 +135,21 @@ impl Kernel for Project {
         let (cells, strips) = (self.cells, self.cells.strips());
         let lane = strips.lane(block);
         let parents = self.parents.skip(cells.start(cells.operator(lane)));
-        let squares = block.local(|thread| {
-            let mut squares = 0.0;
-            strips.walk(block, thread, |cell| {
-                let index = cells.start(lane) + cell as usize;
-                let (value, parent) = (self.field.get(thread, index), parents.get(thread, cell));
-                let mean = self.coarser.inherited(thread, cells.copy(lane) as usize, parent, value);
-                self.field.set(thread, index, value - mean);
-                if !self.removed.is_null() {
-                    self.removed.set(thread, index, mean);
-                }
-                squares += mean * mean;
-            });
-            [squares]
+        let squares = strips.fold(block, [0.0], |thread, [squares], cell| {
+            let index = cells.start(lane) + cell as usize;
+            let (value, parent) = (self.field.get(thread, index), parents.get(thread, cell));
+            let mean = self.coarser.inherited(thread, cells.copy(lane) as usize, parent, value);
+            self.field.set(thread, index, value - mean);
+            if !self.removed.is_null() {
+                self.removed.set(thread, index, mean);
+            }
+            *squares += mean * mean;
         });
-        let store = |thread, total| self.partials.set(thread, block.index(), total);
-        sum(block, Shared::START, squares, store);
+        sum(block, Shared::START, squares, |thread, total| {
+            self.partials.set(thread, block.index(), total);
+            if !self.changed.is_null() && total != [0.0] {
+                self.changed.atomic(thread, lane, Atomic::Max, 1);
+            }
+        });
     }
 }

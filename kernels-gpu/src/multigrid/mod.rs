@@ -20,11 +20,11 @@ pub use scale::{Magnitude, Peaks};
 use crate::block::{ScanChunks, ScanTotals};
 use crate::diffusion::Network;
 use crate::simt::Real;
-use finest::plane::{self, Ascend as PlaneAscend, Descend as PlaneDescend};
+use finest::plane::{self, Ascend as PlaneAscend, Descend as PlaneDescend, Turn};
 use finest::volume::{self, Products, Prolong, Relax, Restrict};
 use finest::{Assemble, Inspect, UserOperator};
 use krylov::Advance;
-use tiles::{Ascend, DEGREE, Descend, Probe, SolveDense};
+use tiles::{Ascend, DEGREE, Descend, Probe, Restrict as TilesRestrict, SolveDense};
 use transfer::{Load, Measure, Store};
 
 /// No node.
@@ -77,8 +77,13 @@ crate::entry::entries! {
     finest_inspect_network: Inspect<Network>, barriers = 1;
     finest_assemble_network: Assemble<Network>, barriers = 1;
     volume_pack: volume::Pack, barriers = 0;
-    finest_order: finest::Order, barriers = 0;
-    finest_to_graph: finest::ToGraph, barriers = 0;
+    plane_pack: plane::Pack, barriers = 0;
+    squares_partition: finest::Partition<2>, barriers = 0;
+    squares_number: finest::Number<2>, barriers = 0;
+    squares_join: finest::Join<2>, barriers = 0;
+    cubes_partition: finest::Partition<3>, barriers = 0;
+    cubes_number: finest::Number<3>, barriers = 0;
+    cubes_join: finest::Join<3>, barriers = 0;
 
     coarsen_weigh: coarsen::Weigh, barriers = 0;
     coarsen_choose: coarsen::Choose, barriers = 0;
@@ -88,12 +93,13 @@ crate::entry::entries! {
     coarsen_renumber: coarsen::Renumber, barriers = 0;
     coarsen_adopt: coarsen::Adopt, barriers = 0;
 
-    tiles_pack: tiles::Pack, barriers = 0;
+    tiles_pack: tiles::Pack, barriers = 1;
     tiles_count_terms: tiles::CountTerms, barriers = 0;
     tiles_list_terms: tiles::ListTerms, barriers = 0;
-    tiles_invert: tiles::Invert, barriers = 3;
+    tiles_invert: tiles::Invert, barriers = 1, registers = 128;
     tiles_combine: tiles::Combine, barriers = 1, registers = 64;
 
+    krylov_begin: krylov::Begin, barriers = 1;
     krylov_start: krylov::Start, barriers = 1, registers = 64;
     krylov_adopt_guess: krylov::AdoptGuess, barriers = 1, registers = 64;
     krylov_aim: krylov::Aim, barriers = 1, registers = 64;
@@ -113,18 +119,20 @@ crate::entry::entries! {
     [finest_assemble_f32, finest_assemble_f64]: AssembleUser, barriers = 1;
     [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
     [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
-    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1;
+    [plane_turn_f32, plane_turn_f64]: Turn, barriers = 12, registers = [128, 128];
+    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1, registers = [80, 80];
     [plane_residual_f64_f32, plane_residual_f64_f64]: ExactPlaneResidual, barriers = 1;
     [volume_relax_f32, volume_relax_f64]: Relax, barriers = 0;
     [volume_restrict_f32, volume_restrict_f64]: Restrict, barriers = 0;
     [volume_prolong_f32, volume_prolong_f64]: Prolong, barriers = 0;
     [volume_products_f32, volume_products_f64]: Products, barriers = 1;
-    [volume_residual_f32_f32, volume_residual_f32_f64]: RoundedVolumeResidual, barriers = 1;
+    [volume_residual_f32_f32, volume_residual_f32_f64]: RoundedVolumeResidual, barriers = 1, registers = [80, 80];
     [volume_residual_f64_f32, volume_residual_f64_f64]: ExactVolumeResidual, barriers = 1;
+    [tiles_restrict_f32, tiles_restrict_f64]: TilesRestrict, barriers = 0;
     [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = DEGREE, registers = [64, 128];
-    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = DEGREE, registers = [64, 128];
+    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = DEGREE + 1, registers = [64, 128];
     [tiles_solve_dense_f32, tiles_solve_dense_f64]: SolveDense, barriers = 1, registers = [128, 128];
-    [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 2, registers = [64, 128];
+    [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 3, registers = [64, 128];
     [krylov_advance_f32, krylov_advance_f64]: Advance, barriers = 0;
     [transfer_measure_f32, transfer_measure_f64]: Measure, barriers = 1;
     [transfer_load_f32, transfer_load_f64]: Load, barriers = 0;

@@ -67,12 +67,8 @@ impl<T: Real> Kernel for Measure<T> {
     fn run(&self, block: impl Block) {
         let strips = self.source.cells.strips();
         let lane = strips.lane(block);
-        let peaks = block.local(|thread| {
-            let mut peak = 0;
-            strips.walk(block, thread, |cell| {
-                peak = Magnitude::of(self.source.get(thread, lane, cell)).0.max(peak);
-            });
-            peak
+        let peaks = strips.fold(block, 0, |thread, peak, cell| {
+            *peak = Magnitude::of(self.source.get(thread, lane, cell)).0.max(*peak);
         });
         let store = |thread, peak| self.peaks.atomic(thread, lane, Atomic::Max, peak);
         reduce(block, Shared::START, peaks, u64::max, store);
@@ -102,11 +98,9 @@ impl<T: Real> Kernel for Load<T> {
         let lane = strips.lane(block);
         let scale = self.peaks.of(block, cells, lane).map(|[_, source]| source.normaliser());
         let b = self.b.skip(cells.start(lane));
-        block.each(|thread| {
-            strips.walk(block, thread, |cell| {
-                let value = self.source.get(thread, lane, cell);
-                b.set(thread, cell, scale.map_or(0.0, |scale| value * scale));
-            });
+        strips.each(block, |thread, lane, cell| {
+            let value = self.source.get(thread, lane, cell);
+            b.set(thread, cell, scale.map_or(0.0, |scale| value * scale));
         });
     }
 }
@@ -181,25 +175,21 @@ impl<T: Real> Kernel for Store<T> {
         let parents = self.parents.skip(cells.start(cells.operator(lane)));
         let x = self.x.pick(self.lanes.get(block, lane).best).skip(cells.start(lane));
         let answer = self.answer.skip(lane as usize * (cells.rows * cells.width) as usize);
-        let changed = block.local(|thread| {
-            let mut changed = 0_u32;
-            strips.walk(block, thread, |cell| {
-                let Some(place) = cells.unpadded(cell) else { return };
-                let Some(exponent) = exponent else {
-                    let masked = parents.get(thread, cell) == orphan::MASKED;
-                    answer.set(thread, place, T::nearest(if masked { 0.0 } else { f64::NAN }));
-                    return;
-                };
-                let exact = x.get(thread, cell);
-                let rounded = T::nearest(shift(exact, exponent));
-                answer.set(thread, place, rounded);
-                let returned = shift(rounded.into(), -exponent);
-                if returned != exact {
-                    x.set(thread, cell, returned);
-                    changed = 1;
-                }
-            });
-            changed
+        let changed = strips.fold(block, 0_u32, |thread, changed, cell| {
+            let Some(place) = cells.unpadded(cell) else { return };
+            let Some(exponent) = exponent else {
+                let masked = parents.get(thread, cell) == orphan::MASKED;
+                answer.set(thread, place, T::nearest(if masked { 0.0 } else { f64::NAN }));
+                return;
+            };
+            let exact = x.get(thread, cell);
+            let rounded = T::nearest(shift(exact, exponent));
+            answer.set(thread, place, rounded);
+            let returned = shift(rounded.into(), -exponent);
+            if returned != exact {
+                x.set(thread, cell, returned);
+                *changed = 1;
+            }
         });
         reduce(block, Shared::START, changed, u32::max, |thread, changed| {
             if changed != 0 {

@@ -3,7 +3,7 @@
 //! Accesses are inline PTX because a pointer read from a struct would otherwise compile to a
 //! generic load, which is slower.
 
-use super::{Atomic, Block, Index, Plain, Quad, Reader, Space, Thread, WARP};
+use super::{Atomic, Block, Index, Kernel, Plain, Quad, Reader, Space, Thread, WARP};
 use core::arch::{asm, global_asm, nvptx};
 use core::mem::MaybeUninit;
 
@@ -17,14 +17,22 @@ unsafe extern "C" {
 
 /// The running thread, which also stands for its block.
 #[derive(Clone, Copy)]
-pub(crate) struct Gpu(());
+struct Gpu(());
 
-impl Gpu {
-    /// # Safety
-    /// The kernel that receives it must stay in bounds and be free of races.
-    #[inline(always)]
-    pub(crate) unsafe fn new() -> Self {
-        Self(())
+/// The body of an entry point.
+///
+/// # Safety
+/// The kernel stays in bounds and is free of races.
+#[inline(always)]
+pub(crate) unsafe fn run<K: Kernel>(kernel: &K) {
+    if K::STARTS_EARLY {
+        // SAFETY: only lets the next launch start, which then waits for this one by itself.
+        unsafe { asm!("// sm_90: griddepcontrol.launch_dependents;", options(nostack)) };
+    }
+    kernel.run(Gpu(()));
+    if K::STARTS_EARLY {
+        // Even a launch without work must outlast the earlier ones, since the next waits for it alone.
+        Gpu(()).await_earlier();
     }
 }
 
@@ -211,6 +219,12 @@ impl Thread for Gpu {
         }
         old
     }
+
+    #[inline(always)]
+    fn prefetch(self, address: u64) {
+        // SAFETY: a hint, which reads nothing and cannot fault.
+        unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack)) };
+    }
 }
 
 impl Block for Gpu {
@@ -283,5 +297,11 @@ impl Block for Gpu {
     fn sync(self) {
         // SAFETY: all threads of the block reach it, since phases cannot nest.
         unsafe { nvptx::_syncthreads() };
+    }
+
+    #[inline(always)]
+    fn await_earlier(self) {
+        // SAFETY: only waits.
+        unsafe { asm!("// sm_90: griddepcontrol.wait;", options(nostack)) };
     }
 }

@@ -53,6 +53,18 @@ pub enum Space {
     Shared,
 }
 
+/// A reader that takes [`Const`] pointers to be of another space. So one function serves an array
+/// that is fixed, one that the block also writes, and a copy in shared memory.
+#[derive(Clone, Copy)]
+pub struct Via<R>(pub Space, pub R);
+
+impl<R: Reader> Reader for Via<R> {
+    #[inline(always)]
+    fn load<T: Plain>(self, _: Space, start: u64, index: impl Index) -> T {
+        self.1.load(self.0, start, index)
+    }
+}
+
 /// An indivisible update. All are exact and commute, so the order of threads cannot show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Atomic {
@@ -177,6 +189,12 @@ macro_rules! nullable {
 nullable!(Const, Mut);
 
 impl<T: Plain> Const<T> {
+    /// Starts an element on its way into the cache.
+    #[inline(always)]
+    pub fn prefetch(self, thread: impl Thread, index: impl Index) {
+        thread.prefetch(self.skip(index).0);
+    }
+
     /// Reads an element that is not needed again, and spares the caches for those that are. The
     /// load starts before the next barrier.
     #[inline(always)]
@@ -224,6 +242,12 @@ impl Shared<u32> {
 impl<T: Plain> Shared<T> {
     /// The start of the block's shared memory.
     pub const START: Self = Self::at(0);
+
+    /// The same address, for a reader [`Via`] shared memory.
+    #[inline(always)]
+    pub const fn read_only(self) -> Const<T> {
+        Const::at(self.0)
+    }
 
     /// Writes one element.
     #[inline(always)]

@@ -12,10 +12,13 @@ mod memory;
 use core::ops::Range;
 
 pub use math::{Real, fma};
-pub use memory::{Atomic, Const, Index, Mut, Pair, Plain, Quad, Shared, Space};
+pub use memory::{Atomic, Const, Index, Mut, Pair, Plain, Quad, Shared, Space, Via};
 
 /// Threads that can exchange registers without shared memory.
 pub const WARP: u32 = 32;
+
+/// The shared memory that a block can have on every GPU from Ampere on.
+pub const MOST_SHARED_BYTES: u32 = 99 << 10;
 
 /// `[element(0), …, element(N − 1)]`.
 ///
@@ -38,7 +41,7 @@ pub struct Launch {
     pub blocks: usize,
     /// Threads in each block: a multiple of [`WARP`], at most 1024.
     pub threads: u32,
-    /// Shared memory for each block.
+    /// Shared memory for each block: at most [`MOST_SHARED_BYTES`].
     pub shared_bytes: u32,
 }
 
@@ -52,6 +55,10 @@ impl Launch {
 
 /// A kernel and its arguments. Implementors are `#[repr(C)]`, so both targets lay them out alike.
 pub trait Kernel: Copy + Send + Sync + 'static {
+    /// Whether its blocks may start before earlier launches have ended. They then take whatever
+    /// those write as [`Mut`], and touch none of that before [`Block::await_earlier`].
+    const STARTS_EARLY: bool = false;
+
     /// The launch that these arguments need.
     fn launch(&self) -> Launch;
 
@@ -82,6 +89,10 @@ pub trait Thread: Reader {
 
     /// Adds 1 to the shared `u32` at `address` indivisibly, and returns what it held.
     fn claim_shared(self, address: u64) -> u32;
+
+    /// Hints that some block will soon read the global `address`.
+    #[inline(always)]
+    fn prefetch(self, _address: u64) {}
 }
 
 /// A block of threads, programmed as phases.
@@ -131,6 +142,9 @@ pub trait Block: Reader {
 
     /// Waits for all threads. What any of them wrote before is visible to all of them after.
     fn sync(self);
+
+    /// Waits for all earlier launches, in a kernel that [starts early](Kernel::STARTS_EARLY).
+    fn await_earlier(self);
 
     /// Runs `body` in every thread.
     #[inline(always)]

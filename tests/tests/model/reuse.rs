@@ -227,10 +227,11 @@ fn a_time_loop_allocates_nothing_and_copies_only_reports() -> Result<()> {
                 (device.traffic(), stepped.lanes()[0].iterations + projected.lanes()[0].iterations);
             assert_eq!(after.allocations == before.allocations, step > 0);
             assert_eq!(after.bytes_uploaded, before.bytes_uploaded);
-            // A count of the stopped lanes for each iteration, two lanes' states, and six flows.
-            assert_eq!(
-                after.bytes_downloaded - before.bytes_downloaded,
-                16 * u64::from(iterations) + 2 * 104 + 48
+            // Two lanes' states, six flows, and three counts at each look between iterations.
+            let counts = after.bytes_downloaded - before.bytes_downloaded - (2 * 104 + 48);
+            assert!(
+                counts % 24 == 0 && (2..=u64::from(iterations)).contains(&(counts / 24)),
+                "{counts}"
             );
         }
     }

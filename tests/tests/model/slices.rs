@@ -105,14 +105,10 @@ fn a_volume_that_cannot_fit_is_refused_before_any_work() {
             Model::builder(&equation).build(&device).err(),
             lanes_at_once(&device, &[640; 3]).err(),
         ];
-        for error in refusals {
-            assert!(
-                matches!(
-                    error,
-                    Some(Error::OutOfMemory { requested: 30_000_000_000..40_000_000_000, .. })
-                ),
-                "{error:?}"
-            );
+        // The solver's least, with and without the model's own arrays.
+        for (error, gigabytes) in refusals.into_iter().zip([25, 18]) {
+            let Some(Error::OutOfMemory { requested, .. }) = error else { panic!("{error:?}") };
+            assert_eq!(requested / 1_000_000_000, gigabytes);
         }
         assert_eq!(device.traffic().allocations, 0);
     }

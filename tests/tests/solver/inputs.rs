@@ -169,12 +169,12 @@ fn sizes_past_the_limits_are_refused_and_the_device_lives_on() -> Result<()> {
         assert!(matches!(error, Some(Error::TooLarge { found: 0x1_0000_0000, .. })), "{error:?}");
         let error = shared.clone().lanes(usize::MAX).build(device).err();
         assert!(matches!(error, Some(Error::TooLarge { what: "lanes", .. })), "{error:?}");
-        // 2²² lanes need 10 TiB for their vectors alone.
+        // 2²² lanes need 9.5 TiB for their vectors alone.
         let error = shared.clone().lanes(1 << 22).build(device).err();
         assert!(
             matches!(
                 error,
-                Some(Error::OutOfMemory { requested: 0xa00_0000_0000..0xa01_0000_0000, .. })
+                Some(Error::OutOfMemory { requested: 0x980_0000_0000..0x981_0000_0000, .. })
             ),
             "{error:?}"
         );

@@ -30,10 +30,13 @@ pub fn write_and_check(workspace: &Workspace) -> Result<()> {
     let path = compiler::compile(&kernels, &out)?;
     let declared: Vec<EntryPoint> = entry::all().collect();
 
-    let mut faults = text::faults(&workspace.shell.read_file(&path)?, &declared);
+    let (ptx, newer) = (workspace.shell.read_file(&path)?, out.join("kernels_sm_90.ptx"));
+    let mut faults = text::faults(&ptx, &declared);
+    let edited = entry::FOR_SM_90.iter().fold(ptx, |ptx, (old, new)| ptx.replace(old, new));
+    workspace.shell.write_file(&newer, edited)?;
     let mut columns = Vec::new();
-    for architecture in ARCHITECTURES {
-        let usage = assembler::assemble(&workspace.shell, &ptxas, &path, architecture)?;
+    for (architecture, path) in ARCHITECTURES.into_iter().zip([&path, &newer]) {
+        let usage = assembler::assemble(&workspace.shell, &ptxas, path, architecture)?;
         faults.extend(assembler::faults(&usage, &declared, architecture));
         columns.push(usage);
     }

@@ -2,6 +2,7 @@
 //!
 //! Races are found from the order of barriers, not by luck of scheduling, so one run is enough.
 
+mod early;
 #[cfg(test)]
 mod planted;
 mod shadow;
@@ -9,8 +10,9 @@ mod shadow;
 use super::phases::{ALL_THREADS, LoopBlock, Memory};
 use crate::buffer::zeroed;
 use crate::{Error, Fault, Result};
+use early::EarlyStarts;
 use lanegrid_kernels::entry::Entry;
-use lanegrid_kernels::simt::{Atomic, Index, Launch, Plain, Space, WARP};
+use lanegrid_kernels::simt::{Atomic, Index, Launch, MOST_SHARED_BYTES, Plain, Space, WARP};
 use shadow::{Access, Clock, Shadowed};
 use std::cell::RefCell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -21,7 +23,6 @@ const OFFSET_BITS: u32 = 40;
 /// Bytes of host memory for each byte of an array of words.
 pub(super) const OVERHEAD: usize = 5;
 const MAX_THREADS: u32 = 1024;
-const MAX_SHARED_BYTES: u32 = 48 << 10;
 
 #[derive(Default)]
 pub(crate) struct Checked(Mutex<Machine>);
@@ -31,6 +32,7 @@ struct Machine {
     allocations: Vec<Shadowed>,
     shared: Shadowed,
     clock: Clock,
+    early: EarlyStarts,
     /// The first fault of the running block, and where it happened.
     fault: Option<(Fault, String)>,
 }
@@ -64,6 +66,9 @@ impl Machine {
         access: Access,
         body: impl FnOnce(*mut T),
     ) {
+        if space != Space::Shared && !self.early.allows(access, address >> OFFSET_BITS) {
+            return self.report(Fault::Race, thread, space, address);
+        }
         let clock = self.clock;
         let bytes = self.locate(space, address).and_then(|(memory, offset)| {
             let bytes = memory.touch(clock, thread, access, offset, size_of::<T>())?;
@@ -144,6 +149,10 @@ impl Memory for &RefCell<&mut Machine> {
     fn barrier(self) {
         self.borrow_mut().clock.pass_barrier();
     }
+
+    fn await_earlier(self) {
+        self.borrow_mut().early.has_waited = true;
+    }
 }
 
 impl Checked {
@@ -172,12 +181,17 @@ impl Checked {
         self.machine().copy(Access::Read, address, to.len()).map(|from| to.copy_from_slice(from))
     }
 
+    /// Keeps the next launch from starting early. A graph starts after all that came before it.
+    pub fn end_launches(&self) {
+        self.machine().early.start_launch(false);
+    }
+
     pub fn run<K: Entry>(&self, kernel: &K, launch: Launch) -> Result<()> {
         let Launch { blocks, threads, shared_bytes } = launch;
         let name = K::POINT.name;
         let possible = (1..=MAX_THREADS).contains(&threads)
             && threads.is_multiple_of(WARP)
-            && shared_bytes <= MAX_SHARED_BYTES;
+            && shared_bytes <= MOST_SHARED_BYTES;
         let shared = possible.then(|| Shadowed::new(shared_bytes as usize, 4)).flatten();
         let mut machine = self.machine();
         machine.shared = shared.ok_or_else(|| Error::Kernel {
@@ -185,9 +199,11 @@ impl Checked {
             place: format!("{name}: {launch:?}"),
         })?;
         machine.clock.start_launch();
+        machine.early.start_launch(K::STARTS_EARLY);
         for index in 0..blocks as u32 {
             machine.clock.start_block();
             machine.shared.forget();
+            machine.early.has_waited = !K::STARTS_EARLY;
             kernel.run(LoopBlock { memory: &RefCell::new(&mut *machine), index, threads });
             if let Some((fault, place)) = machine.fault.take() {
                 return Err(Error::Kernel {

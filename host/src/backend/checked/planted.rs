@@ -146,3 +146,54 @@ fn what_a_gpu_would_refuse_is_caught() {
     assert_caught(Fault::Misaligned, &[Bug::MisalignsAPair]);
     assert_caught(Fault::Launch, &[Bug::LaunchesAPartialWarp]);
 }
+
+/// Copies a value, in a kernel that starts early.
+#[derive(Clone, Copy)]
+struct Relay {
+    waits: bool,
+    read_only: bool,
+    from: Mut<u32>,
+    to: Mut<u32>,
+}
+
+impl Entry for Relay {
+    const POINT: EntryPoint = EntryPoint { name: "relay", barriers: 0, registers: None };
+}
+
+impl Kernel for Relay {
+    const STARTS_EARLY: bool = true;
+
+    fn launch(&self) -> Launch {
+        Launch::items(1)
+    }
+
+    fn run(&self, block: impl Block) {
+        if self.waits {
+            block.await_earlier();
+        }
+        block.items(1, |thread, index| {
+            let value = match self.read_only {
+                true => self.from.read_only().get(thread, index),
+                false => self.from.get(thread, index),
+            };
+            self.to.set(thread, index, value);
+        });
+    }
+}
+
+#[test]
+fn races_with_an_earlier_launch_are_caught() -> Result<()> {
+    for (waits, read_only) in [(true, false), (false, false), (true, true)] {
+        let device = Device::checked();
+        let buffers = [(); 3].map(|()| Buffer::from_slice(&device, &[7_u32]).unwrap());
+        let [first, second, third] = buffers.each_ref().map(Buffer::output);
+        // SAFETY: the checked executor carries out no faulty access.
+        let result = unsafe {
+            device.run(Relay { waits: true, read_only: false, from: first, to: second })?;
+            device.run(Relay { waits, read_only, from: second, to: third })
+        };
+        let raced = matches!(result, Err(Error::Kernel { fault: Fault::Race, .. }));
+        assert_eq!(raced, !waits || read_only, "{waits} and {read_only} gave {result:?}");
+    }
+    Ok(())
+}

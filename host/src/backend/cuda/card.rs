@@ -1,24 +1,32 @@
-//! A started GPU: its context, its memory pool, and the build step's PTX.
+//! A started GPU: its context, its memory pool, and the kernels that it has loaded.
 
 use super::driver::{self, call};
+use super::early::EarlyEdges;
 use crate::Result;
 use cust::sys;
 use lanegrid_kernels::entry;
+use lanegrid_kernels::simt::MOST_SHARED_BYTES;
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-const PTX: &str = concat!(include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx")), "\0");
+/// Each kernel's PTX, from the build step.
+static MODULES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+    let modules = include_str!(concat!(env!("OUT_DIR"), "/modules.ptx"));
+    entry::all().map(|entry| entry.name).zip(modules.split('\0')).collect()
+});
 
 pub(super) struct Card {
     pub description: String,
     pub multiprocessors: i32,
     pub memory: usize,
     pub pool: sys::CUmemoryPool,
-    pub functions: HashMap<&'static str, sys::CUfunction>,
+    /// Absent where the card or its driver cannot start a kernel early.
+    pub early_edges: Option<EarlyEdges>,
+    loaded: Mutex<HashMap<&'static str, (sys::CUmodule, sys::CUfunction)>>,
     device: sys::CUdevice,
     context: sys::CUcontext,
-    module: sys::CUmodule,
 }
 
 // SAFETY: the driver's handles work from any thread that has made their context current.
@@ -57,8 +65,8 @@ impl Card {
             context,
             memory: 0,
             pool: null_mut(),
-            module: null_mut(),
-            functions: HashMap::new(),
+            early_edges: None,
+            loaded: Mutex::default(),
         };
         card.make_current()?;
         let pool = sys::CUmemPoolProps {
@@ -75,20 +83,46 @@ impl Card {
         let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
         let mut keep_all = u64::MAX;
         let count = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
-        // SAFETY: all arguments outlive the calls, and `PTX` and `name` end in a zero byte.
+        let major = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR;
+        let mut generation = 0;
+        // SAFETY: all arguments outlive the calls.
         unsafe {
+            call!(cuDeviceGetAttribute(&mut generation, major, device))?;
             call!(cuDeviceGetAttribute(&mut card.multiprocessors, count, device))?;
             call!(cuDeviceTotalMem_v2(&mut card.memory, device))?;
             call!(cuMemPoolCreate(&mut card.pool, &pool))?;
             call!(cuMemPoolSetAttribute(card.pool, threshold, (&raw mut keep_all).cast()))?;
-            call!(cuModuleLoadData(&mut card.module, PTX.as_ptr().cast()))?;
-            for entry in entry::all() {
-                let name = CString::new(entry.name).expect("an identifier has no zero byte");
-                let function = card.functions.entry(entry.name).or_insert(null_mut());
-                call!(cuModuleGetFunction(function, card.module, name.as_ptr()))?;
-            }
         }
+        card.early_edges = (generation >= 9).then(EarlyEdges::find).flatten();
+        // A card that cannot take the kernels fails here, where the CPU can still step in.
+        card.function(entry::all().next().expect("there are kernels").name)?;
         Ok(card)
+    }
+
+    /// The kernel with this entry point. The driver compiles it once, and keeps it on disk.
+    pub fn function(&self, name: &'static str) -> Result<sys::CUfunction> {
+        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, function)) = loaded.get(name) {
+            return Ok(function);
+        }
+        let edits = entry::FOR_SM_90.iter().filter(|_| self.early_edges.is_some());
+        let ptx = edits.fold(MODULES[name].to_owned(), |ptx, (old, new)| ptx.replace(old, new));
+        let [ptx, entry] =
+            [&ptx, name].map(|text| CString::new(text).expect("it has no zero byte"));
+        let shared_limit =
+            sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let (mut module, mut function) = (null_mut(), null_mut());
+        // SAFETY: all arguments outlive the calls, and the context is current.
+        unsafe {
+            call!(cuModuleLoadData(&mut module, ptx.as_ptr().cast()))?;
+            call!(cuModuleGetFunction(&mut function, module, entry.as_ptr()))
+                .and_then(|()| {
+                    call!(cuFuncSetAttribute(function, shared_limit, MOST_SHARED_BYTES as i32))
+                })
+                .inspect_err(|_| _ = call!(cuModuleUnload(module)))?;
+        }
+        loaded.insert(name, (module, function));
+        Ok(function)
     }
 
     pub fn make_current(&self) -> Result<()> {
@@ -102,8 +136,10 @@ impl Drop for Card {
         _ = self.make_current();
         // SAFETY: `self` owns these handles, and all streams that used them have finished.
         unsafe {
-            if !self.module.is_null() {
-                _ = call!(cuModuleUnload(self.module));
+            for (module, _) in
+                self.loaded.get_mut().unwrap_or_else(PoisonError::into_inner).values()
+            {
+                _ = call!(cuModuleUnload(*module));
             }
             if !self.pool.is_null() {
                 _ = call!(cuMemPoolDestroy(self.pool));

@@ -45,9 +45,9 @@ impl Gpu {
 
 impl GraphBuilder<'_> {
     pub fn append<K: Entry>(&mut self, kernel: &K, launch: Launch) -> Result<()> {
-        let mut parameters = parameters(kernel);
+        let (_turn, mut parameters) = (self.gpu.context.enter()?, parameters(kernel));
         let node = sys::CUDA_KERNEL_NODE_PARAMS {
-            func: self.gpu.function::<K>(),
+            func: self.gpu.function::<K>()?,
             gridDimX: launch.blocks as u32,
             gridDimY: 1,
             gridDimZ: 1,
@@ -58,10 +58,15 @@ impl GraphBuilder<'_> {
             kernelParams: parameters.as_mut_ptr(),
             extra: null_mut(),
         };
-        let (_turn, after) = (self.gpu.context.enter()?, self.last);
-        let count = usize::from(!after.is_null());
-        // SAFETY: the entry point takes one `K`, which the driver copies before it returns.
-        unsafe { call!(cuGraphAddKernelNode(&mut self.last, self.graph, &after, count, &node)) }
+        let (after, edges) = (self.last, self.gpu.context.card.early_edges);
+        let early = edges.filter(|_| K::STARTS_EARLY && !after.is_null());
+        let count = usize::from(!after.is_null() && early.is_none());
+        // SAFETY: the entry point takes one `K`, which the driver copies before it returns. One
+        // that starts early was loaded with its waits, since the card has such edges.
+        unsafe {
+            call!(cuGraphAddKernelNode(&mut self.last, self.graph, &after, count, &node))?;
+            early.map_or(Ok(()), |edges| edges.add(self.graph, after, self.last))
+        }
     }
 
     pub fn finish(self) -> Result<Graph> {

@@ -2,6 +2,7 @@
 
 mod card;
 mod driver;
+mod early;
 mod graph;
 
 pub(crate) use card::list;
@@ -74,8 +75,9 @@ impl Gpu {
         Ok(Self { context: Context::new(card), stream, owns_stream: true })
     }
 
-    fn function<K: Entry>(&self) -> sys::CUfunction {
-        self.context.card.functions[K::POINT.name]
+    /// The context must have been entered.
+    fn function<K: Entry>(&self) -> Result<sys::CUfunction> {
+        self.context.card.function(K::POINT.name)
     }
 
     pub fn description(&self) -> String {
@@ -143,12 +145,12 @@ impl Gpu {
 
     pub unsafe fn run<K: Entry>(&self, kernel: &K, launch: Launch) -> Result<()> {
         let _turn = self.context.enter()?;
-        let Launch { blocks, threads, shared_bytes } = launch;
+        let (function, Launch { blocks, threads, shared_bytes }) = (self.function::<K>()?, launch);
         // SAFETY: the entry point takes one `K`, which the driver copies before it returns. The
         // caller vouches for what the kernel does.
         unsafe {
             call!(cuLaunchKernel(
-                self.function::<K>(),
+                function,
                 blocks as u32,
                 1,
                 1,

@@ -32,12 +32,13 @@ macro_rules! forward {
 // One that is missing here brings the link to the library back, which `cargo xtask test` notices.
 forward! {
     cuCtxSetCurrent cuDeviceGet cuDeviceGetAttribute cuDeviceGetCount cuDeviceGetName
-    cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuGetErrorName
-    cuGraphAddKernelNode cuGraphCreate cuGraphDestroy cuGraphExecDestroy cuGraphInstantiateWithFlags
-    cuGraphLaunch cuInit cuLaunchKernel cuMemAllocFromPoolAsync cuMemFreeAsync cuMemPoolCreate
-    cuMemPoolDestroy cuMemPoolSetAttribute cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2
-    cuMemcpyHtoDAsync_v2 cuMemsetD8Async cuModuleGetFunction cuModuleLoadData cuModuleUnload
-    cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize
+    cuDevicePrimaryCtxRelease_v2 cuDevicePrimaryCtxRetain cuDeviceTotalMem_v2 cuDriverGetVersion
+    cuFuncSetAttribute cuGetErrorName cuGetProcAddress cuGraphAddKernelNode cuGraphCreate
+    cuGraphDestroy cuGraphExecDestroy cuGraphInstantiateWithFlags cuGraphLaunch cuInit
+    cuLaunchKernel cuMemAllocFromPoolAsync cuMemFreeAsync cuMemPoolCreate cuMemPoolDestroy
+    cuMemPoolSetAttribute cuMemcpyDtoDAsync_v2 cuMemcpyDtoHAsync_v2 cuMemcpyHtoDAsync_v2
+    cuMemsetD8Async cuModuleGetFunction cuModuleLoadData cuModuleUnload cuStreamCreate
+    cuStreamDestroy_v2 cuStreamSynchronize
 }
 
 /// Connects the slots to the driver, if one is installed that has all these functions.

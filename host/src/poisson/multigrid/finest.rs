@@ -1,6 +1,5 @@
 //! The finest level's operators.
 
-use super::graph::Graph;
 use super::sweeps::Sweeps;
 use crate::buffer::Buffer;
 use crate::poisson::grid::Shape;
@@ -10,7 +9,7 @@ use lanegrid_kernels::entry::Entry;
 use lanegrid_kernels::field::{Convert, Results, Values};
 use lanegrid_kernels::grid::AXES;
 use lanegrid_kernels::multigrid::finest::{
-    Assemble, Census, Equations, Flaw, Inspect, Order, Stencil, ToGraph, anchor_bits,
+    Assemble, Census, Equations, Flaw, Inspect, Stencil, anchor_bits,
 };
 use lanegrid_kernels::multigrid::{Cells, Magnitude};
 use lanegrid_kernels::simt::{Mut, Plain};
@@ -128,10 +127,7 @@ impl Finest {
             censuses: censuses.output(),
         };
         // SAFETY: passed on from the caller; the outputs reach to the end of `operators`.
-        unsafe {
-            device.run(assemble)?;
-            self.sweeps.refresh(start..self.cells.start(operators.end as u32), assemble.rounded)?;
-        }
+        unsafe { device.run(assemble) }?;
         censuses.read(0, &mut self.censuses[operators.clone()])?;
         self.lone_cells_count[operators].fill(lone_cells_count);
         self.exact.take_if(|_| self.censuses.iter().all(|census| census.inexact == 0));
@@ -162,41 +158,9 @@ impl Finest {
         self.censuses.iter().map(|census| census.lone_cells)
     }
 
-    /// The couplings of all cells that will get a parent.
-    pub fn edges(&self) -> u64 {
-        self.censuses.iter().map(|census| census.edges).sum()
-    }
-
     /// The bits of each coordinate in a node's anchor, `x` first.
     pub fn axis_bits(&self) -> Vec<u32> {
         self.shape.grid.extents.map(anchor_bits)[..self.shape.grid.axes()].into()
-    }
-
-    /// The level as a graph, whose nodes' members are cells.
-    pub fn to_graph(&self) -> Result<Graph> {
-        let (device, grid, cells) = (self.device(), self.shape.grid, self.cells);
-        let starts: Vec<u32> = (0..=cells.operators).map(|lane| lane * grid.cells()).collect();
-        let count = (cells.operators * grid.cells()) as usize;
-        let ranks = Buffer::unwritten(device, self.shape.cells())?;
-        let graph = Graph {
-            nodes: Buffer::unwritten(device, count)?,
-            edges: Buffer::unwritten(device, count * 2 * grid.axes())?,
-            starts: Buffer::from_slice(device, &starts)?,
-        };
-        // SAFETY: the ranks are a permutation of a lane's cells, so each has a node of its own,
-        // and every edge ends at a cell, since indices wrap round the grid.
-        unsafe {
-            device.run(Order { grid, ranks: ranks.output() })?;
-            device.run(ToGraph {
-                grid,
-                cells,
-                stencil: self.rounded.view(0),
-                ranks: ranks.input(),
-                nodes: graph.nodes.output(),
-                edges: graph.edges.output(),
-            })?;
-        }
-        Ok(graph)
     }
 }
 

@@ -36,15 +36,17 @@ impl Projection {
 
     /// The squared norm of what the last projection took off.
     pub fn squares(&self) -> Partials<1> {
-        Partials { sums: self.squares.input(), per_lane: self.cells.strips().blocks() }
+        Partials { sums: self.squares.output(), per_lane: self.cells.strips().blocks() }
     }
 
-    /// Records the projection of `field`. What it takes off goes to `removed`, unless that is null.
+    /// Records the projection of `field`. What it takes off goes to `removed`, and it marks those lanes
+    /// in `changed`. Either may be null.
     pub fn record(
         &self,
         hierarchy: &Hierarchy,
         field: Mut<f64>,
         removed: Mut<f64>,
+        changed: Mut<u64>,
         recorder: &mut Recorder,
     ) {
         let (cells, copies) = (self.cells, self.cells.copies() as usize);
@@ -79,6 +81,14 @@ impl Projection {
             });
         }
         let (parents, partials) = (hierarchy.finest.parents.input(), self.squares.output());
-        recorder.push(Project { cells, parents, coarser: totals(0), field, removed, partials });
+        recorder.push(Project {
+            cells,
+            parents,
+            coarser: totals(0),
+            field,
+            removed,
+            partials,
+            changed,
+        });
     }
 }

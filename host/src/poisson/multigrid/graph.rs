@@ -4,8 +4,8 @@ use crate::Result;
 use crate::buffer::Buffer;
 use crate::scan::exclusive_scan;
 use lanegrid_kernels::multigrid::coarsen::{
-    self, Adopt, Choose, Contract, Couple, Edge, Lead, Matching, Node, ROUNDS, Renumber, Rules,
-    Tally, Weigh,
+    self, Adopt, Choose, Contract, Couple, Edge, Lead, Matching, Node, Renumber, Rules, Tally,
+    Weigh,
 };
 
 /// One level of all operators, lane after lane.
@@ -21,8 +21,8 @@ pub(super) struct Graph {
 
 /// Each node's children, as linked lists.
 pub(super) struct Families {
-    first: Buffer<u32>,
-    next: Buffer<u32>,
+    pub first: Buffer<u32>,
+    pub next: Buffer<u32>,
 }
 
 impl Families {
@@ -63,11 +63,14 @@ impl Graph {
                 floating: floating.output(),
             })?;
         }
-        for _ in 0..ROUNDS {
+        for _ in 0..rules.rounds {
+            let before = self.nodes.len();
             // SAFETY: `Weigh` has written a link for each member.
             self = unsafe { self.merge_groups(rules, &mut next) }?;
             if self.nodes.len() == 0 {
                 return Ok(None);
+            } else if self.nodes.len() == before {
+                break;
             }
         }
         let first = Buffer::unwritten(device, self.nodes.len())?;
@@ -102,6 +105,9 @@ impl Graph {
         exclusive_scan(&mut tallies)?;
 
         let total = Tally(tallies.get(count)?);
+        if total.groups() as usize == count {
+            return Ok(self);
+        }
         let nodes = Buffer::unwritten(device, total.groups() as usize)?;
         let drafts = Buffer::unwritten(device, total.slots() as usize)?;
         let (leaders, tallies, starts) = (leaders.input(), tallies.input(), self.starts);

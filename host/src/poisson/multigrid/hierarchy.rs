@@ -1,7 +1,6 @@
 //! Set-up: all that depends on the operators alone.
 
 use super::finest::Finest;
-use super::footprint;
 use super::graph::Families;
 use super::tiles::{Descent, TiledLevel};
 use crate::Result;
@@ -14,7 +13,7 @@ pub(super) struct Hierarchy {
     pub finest: Finest,
     /// The levels from 1 on that the cycle visits.
     pub tiled: Vec<TiledLevel>,
-    /// The parent map of each level from 1 on, down to where no node is left.
+    /// The parent map of each level from 1 on, down to where no floating node is left.
     pub parents: Vec<Buffer<u32>>,
     /// The children of the same levels; empty unless some component floats.
     pub families: Vec<Families>,
@@ -44,32 +43,30 @@ impl Hierarchy {
     pub fn coarsen(&mut self) -> Result<()> {
         self.discard_levels();
         let (device, finest) = (&self.finest.device().clone(), &mut self.finest);
-        device.expect_room(footprint::coarsening(
-            finest.shape,
-            finest.cells.operators as usize,
-            finest.edges(),
-        ))?;
         let operators = finest.cells.operators as usize;
         // An inverse of `n²` values should stay small beside the lane's own arrays.
         let dense_nodes = (finest.cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES);
-        let mut descent = Descent::new(operators, dense_nodes);
+        let mut descent = Descent::new(device, operators, dense_nodes)?;
         let mut roots = Buffer::filled(device, operators, 0)?;
         let (mut tiled, mut parents, mut families) = (Vec::new(), Vec::new(), Vec::new());
 
-        let mut graph = finest.to_graph()?;
-        for depth in 0.. {
-            let rules = Rules::new(&finest.axis_bits(), depth);
-            let finer_parents = parents.last_mut().unwrap_or(&mut finest.parents);
-            // SAFETY: the graph's members are the cells or nodes of the level of `finer_parents`.
-            let coarser = unsafe { graph.coarsen(rules, finer_parents, &mut roots) }?;
-            let Some((coarser, children)) = coarser else { break };
+        let axis_bits = finest.axis_bits();
+        let rules = |depth: usize| Rules::new(&axis_bits, depth as u32);
+        let mut coarser = finest.coarsen(rules(0))?;
+        finest.pack()?;
+        while let Some((graph, children)) = coarser {
             // SAFETY: `tiled` gains a level in every turn until `descent` has finished.
-            tiled.extend(unsafe {
-                TiledLevel::new(&coarser, &mut descent, &children, tiled.last())
-            }?);
-            parents.push(Buffer::unwritten(device, coarser.nodes.len())?);
+            tiled
+                .extend(unsafe { TiledLevel::new(&graph, &mut descent, &children, tiled.last()) }?);
             families.push(children);
-            graph = coarser;
+            if descent.is_complete()? {
+                parents.push(Buffer::filled(device, graph.nodes.len(), 0xff)?);
+                break;
+            }
+            let mut map = Buffer::unwritten(device, graph.nodes.len())?;
+            // SAFETY: the graph's members are its own nodes.
+            coarser = unsafe { graph.coarsen(rules(families.len()), &mut map, &mut roots) }?;
+            parents.push(map);
         }
 
         let roots = roots.to_vec()?;

@@ -24,8 +24,8 @@ pub struct Stopping {
 
 /// A workspace with its launches. They point into it and into the hierarchy that it was made for.
 pub(super) struct Iteration {
-    /// From the scaled `b` to its first residual.
-    begin: Plan,
+    /// Takes its floating means off `b`.
+    project: Plan,
     /// From the scaled guess to the residual of the better start. Made when first needed.
     warm: Option<Plan>,
     single: Stepper<f32>,
@@ -41,23 +41,23 @@ pub(super) struct Iteration {
 impl Iteration {
     pub fn new(hierarchy: &Hierarchy, lanes: usize) -> Result<Self> {
         let (device, work) = (hierarchy.finest.device(), Workspace::new(hierarchy, lanes)?);
-        let single = Stepper::new(hierarchy, &work, work.retries.output())?;
-        let begin = Plan::record(device, |recorder| {
+        let single = Stepper::single(hierarchy, &work)?;
+        let project = Plan::record(device, |recorder| {
             if let Some(projection) = &work.projection {
                 projection.record(
                     hierarchy,
                     work.b.output(),
                     projection.removed.output(),
+                    Mut::NULL,
                     recorder,
                 );
             }
-            work.record_residual(hierarchy, work.iterates(), Const::NULL, single.r(), recorder);
         })?;
         let finish = Plan::record(device, |recorder| {
             if let Some(projection) = &work.projection {
                 let (lanes, x) = (work.states.input(), work.iterates());
                 recorder.push(Settle { cells: work.cells, lanes, x });
-                projection.record(hierarchy, x.pick(0), Mut::NULL, recorder);
+                projection.record(hierarchy, x.pick(0), Mut::NULL, work.changed.output(), recorder);
             }
         })?;
         let verify = Plan::record(device, |recorder| {
@@ -65,7 +65,7 @@ impl Iteration {
             work.record_residual(hierarchy, work.answers(), changed, single.r(), recorder);
             recorder.push(Verify { lanes: work.lanes(), changed, residual: work.residual_norms() });
         })?;
-        Ok(Self { begin, warm: None, single, double: None, finish, verify, workspace: work })
+        Ok(Self { project, warm: None, single, double: None, finish, verify, workspace: work })
     }
 
     /// Solves every lane, from zero or from what `answer` holds, and returns their final states.
@@ -83,17 +83,18 @@ impl Iteration {
         watch: &mut Watch<'_>,
     ) -> Result<Vec<Lane>> {
         let (device, work) = (hierarchy.finest.device(), &mut self.workspace);
-        work.reset()?;
+        work.peaks.fill(0)?;
         let (cells, parents) = (work.cells, hierarchy.finest.parents.input());
         let source = Source { cells, parents, b };
         let peaks =
             Peaks { operators: hierarchy.finest.peaks.input(), sources: work.peaks.input() };
-        let nothing = Partials { sums: Const::NULL, per_lane: 0 };
+        let (begin, nothing) =
+            (work.begin(self.single.r()), Partials { sums: Mut::NULL, per_lane: 0 });
         let start = Start {
             cells,
             lanes: work.lanes(),
             peaks,
-            residual: work.residual_norms(),
+            residual: begin.partials(),
             removed: work.projection.as_ref().map_or(nothing, Projection::squares),
             // Zero meets any tolerance above 1, and a huge one would overflow when squared.
             tolerance: stopping.tolerance.min(2.0),
@@ -107,7 +108,8 @@ impl Iteration {
         unsafe {
             device.run(Measure { source, peaks: work.peaks.output() })?;
             device.run(Load { source, peaks, b: work.b.output() })?;
-            self.begin.replay()?;
+            self.project.replay()?;
+            device.run(begin)?;
             device.run(start)?;
             if watch.is_warm() {
                 let guess = Values::array(answer.read_only(), hierarchy.finest.shape.cells());
@@ -123,11 +125,12 @@ impl Iteration {
                 self.warm.insert(warm).replay()?;
                 work.retries.fill(0)?;
             }
-            if self.single.run(work, watch)? > 0 {
+            let mut steps = 0;
+            if self.single.run(work, watch, &mut steps)? > 0 {
                 let double = self.double.take().map_or_else(|| in_double(hierarchy, work), Ok)?;
                 let (resume, stepper) = self.double.insert(double);
                 resume.replay()?;
-                stepper.run(work, watch)?;
+                stepper.run(work, watch, &mut steps)?;
             }
             self.finish.replay()?;
             device.run(Store { cells, parents, lanes, peaks, x, answer, changed })?;
@@ -143,7 +146,7 @@ fn warm_start(hierarchy: &Hierarchy, work: &Workspace, r: Mut<f32>) -> Result<Pl
     Plan::record(hierarchy.finest.device(), |recorder| {
         // A constant on a floating component would only use up digits.
         if let Some(projection) = &work.projection {
-            projection.record(hierarchy, x.pick(0), Mut::NULL, recorder);
+            projection.record(hierarchy, x.pick(0), Mut::NULL, Mut::NULL, recorder);
         }
         work.record_residual(hierarchy, x, Const::NULL, r, recorder);
         recorder.push(AdoptGuess {
@@ -157,7 +160,7 @@ fn warm_start(hierarchy: &Hierarchy, work: &Workspace, r: Mut<f32>) -> Result<Pl
 
 /// The steps with an `f64` cycle, and the plan that resumes the lanes that want them.
 fn in_double(hierarchy: &Hierarchy, work: &Workspace) -> Result<(Plan, Stepper<f64>)> {
-    let (stepper, retries) = (Stepper::new(hierarchy, work, Mut::NULL)?, work.retries.input());
+    let (stepper, retries) = (Stepper::double(hierarchy, work)?, work.retries.input());
     let resume = Plan::record(hierarchy.finest.device(), |recorder| {
         recorder.push(Resume { lanes: work.lanes(), retries });
         let (lanes, x) = (work.states.input(), work.iterates());

@@ -2,6 +2,7 @@
 
 mod cycle;
 mod finest;
+mod first_level;
 mod floating;
 pub mod footprint;
 mod graph;

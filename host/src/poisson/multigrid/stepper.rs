@@ -8,27 +8,123 @@ use crate::Result;
 use crate::backend::{Plan, Recorder};
 use crate::buffer::Buffer;
 use crate::poisson::run::Watch;
+use lanegrid_kernels::multigrid::finest::plane::{Descend, Smoother, Turn};
 use lanegrid_kernels::multigrid::krylov::{Advance, Aim, Judge, Partials};
 use lanegrid_kernels::simt::{Const, Mut, Real};
 
 /// One step of every running lane, with a cycle in `V`, and the vectors that it works on.
 pub(super) struct Stepper<V> {
+    /// What comes before the first step.
+    opening: Plan,
     plan: Plan,
     r: Buffer<V>,
     _storage: ([Buffer<V>; 3], Buffer<[f64; 4]>, Cycle<V>),
 }
 
-impl<V: Real> Stepper<V> {
+/// What the launches of a [`Stepper`] point to.
+struct Parts<'a, V> {
+    hierarchy: &'a Hierarchy,
+    work: &'a Workspace,
+    cycle: &'a Cycle<V>,
+    vectors: Vectors<V>,
+    p: Mut<V>,
+}
+
+impl<V: Real> Parts<'_, V> {
+    fn solve_coarse(&self, recorder: &mut Recorder) -> Const<V> {
+        self.cycle.record(self.hierarchy, 0, recorder).z[0].read_only()
+    }
+
     /// `retries` marks the lanes that this precision fails in. If it is null, they go on.
-    pub fn new(hierarchy: &Hierarchy, work: &Workspace, retries: Mut<u64>) -> Result<Self> {
-        let (device, cells, lanes) = (hierarchy.finest.device(), work.cells, work.states.input());
+    fn record_step(&self, retries: Mut<u64>, recorder: &mut Recorder) {
+        let &Self { hierarchy, work, vectors, p, .. } = self;
+        let (cells, lanes, x) = (work.cells, work.states.input(), work.iterates());
+        hierarchy
+            .finest
+            .record_cycle(recorder, cells, lanes, vectors, |recorder| self.solve_coarse(recorder));
+        let products =
+            Partials { sums: vectors.products, per_lane: hierarchy.finest.product_sums() };
+        recorder.push(Aim { lanes: work.lanes(), products });
+        recorder.push(Advance { cells, lanes, z: vectors.z.read_only(), p, x });
+        work.record_residual(hierarchy, x, Const::NULL, vectors.r, recorder);
+        recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
+    }
+}
+
+impl Parts<'_, f32> {
+    /// A step from the middle of one cycle to the middle of the next.
+    fn record_turn(&self, smoother: Smoother<f32>, recorder: &mut Recorder) {
+        let (&Self { hierarchy, work, p, .. }, correction) = (self, self.solve_coarse(recorder));
+        let (lanes, x, b, retries) =
+            (work.lanes(), work.iterates(), work.b.input(), work.retries.output());
+        let rounded = hierarchy.finest.rounded.view(0);
+        match hierarchy.finest.exact.as_ref().map(|exact| exact.view(0)) {
+            Some(exact) => recorder.push(Turn {
+                smoother,
+                correction,
+                lanes,
+                p,
+                x,
+                rounded,
+                exact,
+                b,
+                retries,
+            }),
+            None => recorder.push(Turn {
+                smoother,
+                correction,
+                lanes,
+                p,
+                x,
+                rounded,
+                exact: rounded,
+                b,
+                retries,
+            }),
+        }
+    }
+}
+
+impl Stepper<f32> {
+    /// The steps that every lane starts with.
+    pub fn single(hierarchy: &Hierarchy, work: &Workspace) -> Result<Self> {
+        Self::new(hierarchy, work, |parts, opening, step| {
+            let smoother =
+                hierarchy.finest.smoother(work.cells, work.states.input(), parts.vectors);
+            match smoother.filter(|smoother| smoother.windows.per_lane() == 1) {
+                Some(smoother) => {
+                    opening.push(Descend(smoother));
+                    parts.record_turn(smoother, step);
+                }
+                None => parts.record_step(work.retries.output(), step),
+            }
+        })
+    }
+}
+
+impl Stepper<f64> {
+    /// The steps of the lanes that those fail in.
+    pub fn double(hierarchy: &Hierarchy, work: &Workspace) -> Result<Self> {
+        Self::new(hierarchy, work, |parts, _, step| parts.record_step(Mut::NULL, step))
+    }
+}
+
+impl<V: Real> Stepper<V> {
+    /// `record` pushes the launches of the opening and of a step.
+    fn new(
+        hierarchy: &Hierarchy,
+        work: &Workspace,
+        record: impl FnOnce(Parts<'_, V>, &mut Recorder, &mut Recorder),
+    ) -> Result<Self> {
+        let (device, cells, finest) = (hierarchy.finest.device(), work.cells, &hierarchy.finest);
         let vector = || Buffer::<V>::unwritten(device, work.b.len());
-        let (r, u, z, p) = (vector()?, vector()?, vector()?, vector()?);
-        let cycle = Cycle::new(hierarchy, cells, lanes)?;
-        let per_lane = hierarchy.finest.product_sums();
-        let products = Buffer::unwritten(device, cells.lanes as usize * per_lane as usize)?;
+        let (r, z, p) = (vector()?, vector()?, vector()?);
+        let u = Buffer::unwritten(device, cells.lanes as usize * finest.scratch_per_lane())?;
+        let cycle = Cycle::new(hierarchy, cells, work.states.input())?;
+        let products =
+            Buffer::unwritten(device, cells.lanes as usize * finest.product_sums() as usize)?;
         let vectors = Vectors {
-            r: r.input(),
+            r: r.output(),
             u: u.output(),
             z: z.output(),
             p: p.input(),
@@ -36,17 +132,14 @@ impl<V: Real> Stepper<V> {
             coarse_nodes: hierarchy.tiled.first().map_or(0, |level| level.nodes),
             products: products.output(),
         };
-
-        let plan = Plan::record(device, |recorder| {
-            let solve_coarse = |recorder: &mut Recorder| cycle.record(hierarchy, 0, recorder).z[0];
-            hierarchy.finest.record_cycle(recorder, cells, lanes, vectors, solve_coarse);
-            let (products, x) = (Partials { sums: products.input(), per_lane }, work.iterates());
-            recorder.push(Aim { lanes: work.lanes(), products });
-            recorder.push(Advance { cells, lanes, z: z.input(), p: p.output(), x });
-            work.record_residual(hierarchy, x, Const::NULL, r.output(), recorder);
-            recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
-        })?;
-        Ok(Self { plan, r, _storage: ([u, z, p], products, cycle) })
+        let [mut opening, mut step] = Default::default();
+        record(
+            Parts { hierarchy, work, cycle: &cycle, vectors, p: p.output() },
+            &mut opening,
+            &mut step,
+        );
+        let (opening, plan) = (Plan::new(device, opening)?, Plan::new(device, step)?);
+        Ok(Self { opening, plan, r, _storage: ([u, z, p], products, cycle) })
     }
 
     /// The residual that a step starts from.
@@ -55,19 +148,31 @@ impl<V: Real> Stepper<V> {
     }
 
     /// Steps until every lane has stopped, and returns how many want an `f64` cycle: none, if
-    /// the solve is cancelled.
+    /// the solve is cancelled. `steps` counts those of the whole solve.
     ///
     /// # Safety
     /// `work` and its hierarchy are those that `self` was made for, and [`r`](Self::r) holds the
     /// residual of each running lane.
-    pub unsafe fn run(&mut self, work: &mut Workspace, watch: &mut Watch<'_>) -> Result<u64> {
-        // The first step goes out unasked: it does nothing in a lane that has stopped.
+    pub unsafe fn run(
+        &mut self,
+        work: &mut Workspace,
+        watch: &mut Watch<'_>,
+        steps: &mut u64,
+    ) -> Result<u64> {
+        // SAFETY: passed on from the caller.
+        unsafe { self.opening.replay() }?;
+        // A step does nothing in a lane that has stopped, so one too many does no harm.
+        let mut forecast = 0;
         while watch.goes_on(&work.states)? {
             // SAFETY: passed on from the caller.
             unsafe { self.plan.replay() }?;
-            let [stopped, retries] = work.stopped.get(0)?;
-            if stopped == u64::from(work.cells.lanes) {
-                return Ok(retries);
+            *steps += 1;
+            if *steps >= forecast {
+                let progress = work.progress.get(0)?;
+                if progress.stopped == u64::from(work.cells.lanes) {
+                    return Ok(progress.retries);
+                }
+                forecast = progress.forecast;
             }
         }
         Ok(0)

@@ -6,52 +6,46 @@ use crate::buffer::Buffer;
 use crate::{Device, Result};
 use lanegrid_kernels::grid::Grid;
 use lanegrid_kernels::multigrid::Cells;
-use lanegrid_kernels::multigrid::finest::plane::{self, Ascend, Descend, Smoother, Windows};
+use lanegrid_kernels::multigrid::finest::plane::{
+    self, Ascend, Descend, Smoother, Windows, patches_per_lane,
+};
 use lanegrid_kernels::multigrid::finest::volume::{
-    self, Level, Pack, Packed, Products, Prolong, Relax, Restrict,
+    self, Level, Products, Prolong, Relax, Restrict,
 };
 use lanegrid_kernels::multigrid::finest::{ResidualTerms, Stencil};
 use lanegrid_kernels::multigrid::krylov::{Candidate, Lane};
-use lanegrid_kernels::simt::{Const, Mut, Real};
-use std::ops::Range;
+use lanegrid_kernels::simt::{Const, Mut, Quad, Real};
 
-/// Which kernels serve a grid.
+/// Which kernels serve a grid, with the storage of their packed operators.
 pub(super) enum Sweeps {
-    Plane(Windows),
-    /// With the arrays of a [`Packed`] stencil.
-    Volume([Buffer<u32>; 2]),
+    Plane(Windows, Buffer<Quad<u32>>),
+    /// With `D⁻¹` too.
+    Volume([Buffer<u32>; 2], Buffer<f32>),
 }
 
 impl Sweeps {
     pub fn for_grid(device: &Device, grid: Grid, cells: Cells) -> Result<Self> {
         let joins_cells = |axis: usize| grid.periodic >> axis & 1 != 0 && grid.extents[axis] > 1;
         if grid.axes() == 2 && !joins_cells(0) && !joins_cells(1) {
-            return Ok(Self::Plane(Windows::covering(cells)));
+            let patches = cells.lanes as usize * patches_per_lane(cells) as usize;
+            return Ok(Self::Plane(
+                Windows::covering(cells),
+                Buffer::unwritten(device, patches * plane::Packed::PARTS)?,
+            ));
         }
         let words = || Buffer::unwritten(device, cells.start(cells.lanes));
-        Ok(Self::Volume([words()?, words()?]))
-    }
-
-    /// Takes in the stencil of some cells.
-    ///
-    /// # Safety
-    /// The cells exist, and `stencil` starts at the first of them and has been written.
-    pub unsafe fn refresh(&mut self, cells: Range<usize>, stencil: Stencil<f32>) -> Result<()> {
-        let Self::Volume(words) = self else { return Ok(()) };
-        let pack = Pack { count: cells.len(), stencil, packed: packed(words).skip(cells.start) };
-        // SAFETY: passed on from the caller.
-        unsafe { words[0].device().run(pack) }
+        Ok(Self::Volume([words()?, words()?], Buffer::unwritten(device, cells.start(cells.lanes))?))
     }
 }
 
-fn packed(words: &[Buffer<u32>; 2]) -> Packed {
-    Packed(words.each_ref().map(Buffer::output))
+fn packed(words: &[Buffer<u32>; 2]) -> volume::Packed {
+    volume::Packed(words.each_ref().map(Buffer::output))
 }
 
 /// What the finest level's part of a cycle reads and writes.
 #[derive(Clone, Copy)]
 pub(super) struct Vectors<V> {
-    pub r: Const<V>,
+    pub r: Mut<V>,
     /// Scratch.
     pub u: Mut<V>,
     /// The result.
@@ -65,20 +59,67 @@ pub(super) struct Vectors<V> {
 }
 
 impl Finest {
+    /// Packs the operators for the cycle, once their cells have parents.
+    pub fn pack(&mut self) -> Result<()> {
+        let (cells, stencil, parents) = (self.cells, self.rounded.view(0), self.parents.input());
+        // SAFETY: all operators have been assembled, and the storage was sized for them.
+        unsafe {
+            match &self.sweeps {
+                Sweeps::Plane(_, words) => self.device().run(plane::Pack {
+                    cells,
+                    stencil,
+                    parents,
+                    packed: plane::Packed(words.output()),
+                }),
+                Sweeps::Volume(words, inverses) => self.device().run(volume::Pack {
+                    grid: self.shape.grid,
+                    cells,
+                    stencil,
+                    packed: packed(words),
+                    inverses: inverses.output(),
+                }),
+            }
+        }
+    }
+
+    /// The length of each lane's [`Vectors::u`].
+    pub fn scratch_per_lane(&self) -> usize {
+        match self.sweeps {
+            Sweeps::Plane(..) => 8 * patches_per_lane(self.cells) as usize,
+            Sweeps::Volume(..) => self.cells.per_lane() as usize,
+        }
+    }
+
     /// The partial sums that the residual leaves for each lane.
     pub fn residual_sums(&self) -> u32 {
         match self.sweeps {
-            Sweeps::Plane(_) => plane::residual_blocks(self.cells),
-            Sweeps::Volume(_) => volume::sums_per_lane(self.cells),
+            Sweeps::Plane(..) => plane::residual_blocks(self.cells),
+            Sweeps::Volume(..) => volume::sums_per_lane(self.cells),
         }
     }
 
     /// The partial sums that a cycle leaves for each lane.
     pub fn product_sums(&self) -> u32 {
         match self.sweeps {
-            Sweeps::Plane(windows) => windows.per_lane(),
-            Sweeps::Volume(_) => volume::sums_per_lane(self.cells),
+            Sweeps::Plane(windows, _) => windows.per_lane(),
+            Sweeps::Volume(..) => volume::sums_per_lane(self.cells),
         }
+    }
+
+    /// The smoother of a plane.
+    pub fn smoother<V: Real>(
+        &self,
+        cells: Cells,
+        lanes: Const<Lane>,
+        vectors: Vectors<V>,
+    ) -> Option<Smoother<V>> {
+        let (&Sweeps::Plane(windows, ref words), Vectors { r, u, coarse_b, coarse_nodes, .. }) =
+            (&self.sweeps, vectors)
+        else {
+            return None;
+        };
+        let (packed, red) = (plane::Packed(words.output()), u.cast());
+        Some(Smoother { cells, windows, lanes, packed, coarse_nodes, r, coarse_b, red })
     }
 
     /// Smooth, solve level 1, smooth again. `solve_coarse` returns where its solution will be.
@@ -87,37 +128,49 @@ impl Finest {
         recorder: &mut Recorder,
         cells: Cells,
         lanes: Const<Lane>,
-        Vectors { r, u, z, p, coarse_b, coarse_nodes, products }: Vectors<V>,
+        vectors: Vectors<V>,
         solve_coarse: impl FnOnce(&mut Recorder) -> Const<V>,
     ) {
-        let (grid, parents) = (self.shape.grid, self.parents.input());
-        let stencil = match &self.sweeps {
-            Sweeps::Volume(words) => packed(words),
-            &Sweeps::Plane(windows) => {
-                let stencil = self.rounded.view(0);
-                let smoother =
-                    Smoother { cells, windows, lanes, stencil, parents, coarse_nodes, r };
-                recorder.push(Descend { smoother, u, coarse_b });
-                let (u, correction) = (u.read_only(), solve_coarse(recorder));
-                return recorder.push(Ascend { smoother, u, correction, p, z, products });
-            }
+        let Vectors { r, u, z, p, coarse_b, coarse_nodes, products } = vectors;
+        let Sweeps::Volume(words, inverses) = &self.sweeps else {
+            let smoother = self.smoother(cells, lanes, vectors).expect("it is a plane");
+            recorder.push(Descend(smoother));
+            let correction = solve_coarse(recorder);
+            return recorder.push(Ascend { smoother, correction, p, z, products });
         };
 
-        // The steps write `u` and `z` in turn. There is an even number, so the last writes `z`.
-        let level = Level { grid, cells, lanes, stencil, parents, coarse_nodes, r };
-        let (mut latest, mut targets) = (Mut::NULL, [u, z].into_iter().cycle());
-        let mut smooth = |recorder: &mut Recorder| {
-            for (&weight, to) in volume::weights(grid).iter().zip(&mut targets) {
-                recorder.push(Relax { level, from: latest.read_only(), to, weight });
+        let (grid, parents, inverses) = (self.shape.grid, self.parents.input(), inverses.input());
+        let level = Level {
+            grid,
+            cells,
+            lanes,
+            stencil: packed(words),
+            inverses,
+            parents,
+            coarse_nodes,
+            r: r.read_only(),
+        };
+        // The steps write `z` and `u` in turn. There is an odd number, so the last writes `z`.
+        let (weights, mut latest, mut targets) =
+            (volume::weights(grid), Mut::NULL, [z, u].into_iter().cycle());
+        let mut smooth = |recorder: &mut Recorder, steps: &[f32]| {
+            for (&weight, to) in steps.iter().zip(&mut targets) {
+                recorder.push(Relax {
+                    level,
+                    from: latest.read_only(),
+                    to,
+                    weight,
+                    first_weight: weights[0],
+                });
                 latest = to;
             }
             latest
         };
-        let smoothed = smooth(recorder);
+        let smoothed = smooth(recorder, &weights[1..]);
         recorder.push(Restrict { level, u: smoothed.read_only(), coarse_b });
         let correction = solve_coarse(recorder);
         recorder.push(Prolong { level, correction, u: smoothed });
-        let z = smooth(recorder).read_only();
+        let z = smooth(recorder, weights).read_only();
         recorder.push(Products { level, z, p, products });
     }
 
@@ -133,10 +186,10 @@ impl Finest {
         let with = |stencil: Stencil<f64>| ResidualTerms { cells, stencil, candidate, b, r, norms };
         let (grid, exact) = (self.shape.grid, self.exact.as_ref().map(|exact| with(exact.view(0))));
         match (&self.sweeps, exact) {
-            (Sweeps::Plane(_), Some(exact)) => recorder.push(plane::Residual(exact)),
-            (Sweeps::Plane(_), None) => recorder.push(plane::Residual(rounded)),
-            (Sweeps::Volume(_), Some(exact)) => recorder.push(volume::Residual(grid, exact)),
-            (Sweeps::Volume(_), None) => recorder.push(volume::Residual(grid, rounded)),
+            (Sweeps::Plane(..), Some(exact)) => recorder.push(plane::Residual(exact)),
+            (Sweeps::Plane(..), None) => recorder.push(plane::Residual(rounded)),
+            (Sweeps::Volume(..), Some(exact)) => recorder.push(volume::Residual(grid, exact)),
+            (Sweeps::Volume(..), None) => recorder.push(volume::Residual(grid, rounded)),
         }
     }
 }

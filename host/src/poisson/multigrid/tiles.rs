@@ -1,9 +1,9 @@
 //! A coarse level in the form that the cycle runs on.
 
 use super::graph::{Families, Graph};
-use crate::Result;
 use crate::buffer::Buffer;
 use crate::scan::exclusive_scan;
+use crate::{Device, Result};
 use lanegrid_kernels::multigrid::coarsen::Edge;
 use lanegrid_kernels::multigrid::tiles::{
     self, CountTerms, Invert, ListTerms, Pack, Remainder, Rows, Slots, Tile, Tiles,
@@ -16,11 +16,19 @@ pub(super) struct Descent {
     unfinished: Vec<bool>,
     /// The most nodes that make a last level.
     dense_nodes: u32,
+    /// The floating components on the last levels so far.
+    singular: Buffer<u64>,
 }
 
 impl Descent {
-    pub fn new(operators: usize, dense_nodes: u32) -> Self {
-        Self { unfinished: vec![true; operators], dense_nodes }
+    pub fn new(device: &Device, operators: usize, dense_nodes: u32) -> Result<Self> {
+        let singular = Buffer::filled(device, 1, 0)?;
+        Ok(Self { unfinished: vec![true; operators], dense_nodes, singular })
+    }
+
+    /// Whether a further level would serve neither the cycle nor a floating component.
+    pub fn is_complete(&self) -> Result<bool> {
+        Ok(!self.unfinished.contains(&true) && self.singular.get(0)? == 0)
     }
 
     /// Cuts a level into the tiles to smooth, with each operator's first, and the tiles to invert.
@@ -58,6 +66,8 @@ pub(super) struct TiledLevel {
     wide: Buffer<Quad<u32>>,
     remainders: Buffer<Remainder>,
     far: Buffer<Edge>,
+    far_of_rows: Buffer<Slots>,
+    far_of_tiles: Buffer<Slots>,
 }
 
 impl TiledLevel {
@@ -88,10 +98,9 @@ impl TiledLevel {
             smoothed,
             dense,
             tile_starts: Buffer::from_slice(device, &tile_starts)?,
-            inverses: Buffer::filled(
+            inverses: Buffer::unwritten(
                 device,
                 dense.count as usize * dense.largest.pow(2) as usize,
-                0,
             )?,
             restriction: None,
             list,
@@ -99,18 +108,31 @@ impl TiledLevel {
             wide: Buffer::unwritten(device, nodes)?,
             remainders: Buffer::unwritten(device, nodes)?,
             far: Buffer::unwritten(device, graph.edges.len())?,
+            far_of_rows: Buffer::unwritten(device, nodes)?,
+            far_of_tiles: Buffer::unwritten(device, smoothed.count as usize)?,
         };
-        let graph = graph.view();
+        let (graph, singular) = (graph.view(), descent.singular.output());
         // SAFETY: the tiles are disjoint ranges of the graph's nodes, a dense one holds a whole
         // operator, and the rows have the graph's own sizes.
         unsafe {
             device.run(Pack { graph, tiles: smoothed, rows: level.rows() })?;
-            device.run(Invert { graph, tiles: dense, inverses: level.inverses.output() })?;
+            device.run(Invert {
+                graph,
+                tiles: dense,
+                inverses: level.inverses.output(),
+                singular,
+            })?;
         }
         // SAFETY: an operator has tiles here only if it was smoothed on `finer`.
         level.restriction =
             finer.map(|finer| unsafe { level.restrict(families, finer) }).transpose()?;
         Ok(Some(level))
+    }
+
+    /// The smoothed tiles and the dense ones.
+    pub fn all(&self) -> Tiles {
+        let largest = self.smoothed.largest.max(self.dense.largest);
+        Tiles { list: self.list.input(), count: self.list.len() as u32, largest }
     }
 
     pub fn rows(&self) -> Rows {
@@ -119,6 +141,8 @@ impl TiledLevel {
             wide: self.wide.output(),
             remainders: self.remainders.output(),
             far: self.far.output(),
+            far_of_rows: self.far_of_rows.output(),
+            far_of_tiles: self.far_of_tiles.output(),
         }
     }
 
@@ -126,8 +150,7 @@ impl TiledLevel {
     /// The children of every node in a tile have rows in `finer`.
     unsafe fn restrict(&self, families: &Families, finer: &Self) -> Result<Restriction> {
         let device = self.list.device();
-        let largest = self.smoothed.largest.max(self.dense.largest);
-        let tiles = Tiles { list: self.list.input(), count: self.list.len() as u32, largest };
+        let tiles = self.all();
         let mut counts = Buffer::filled(device, self.nodes + 1, 0)?;
         let counted = CountTerms {
             tiles,
@@ -138,12 +161,8 @@ impl TiledLevel {
         // SAFETY: passed on from the caller; `counts` has an element for each node.
         unsafe { device.run(counted) }?;
         exclusive_scan(&mut counts)?;
-        let restriction = Restriction {
-            children: Buffer::unwritten(device, self.nodes)?,
-            ranges: Buffer::unwritten(device, self.nodes)?,
-            terms: Buffer::unwritten(device, counts.get(self.nodes)? as usize)?,
-            finer_nodes: finer.nodes,
-        };
+        let terms = Buffer::unwritten(device, counts.get(self.nodes)? as usize)?;
+        let restriction = Restriction { starts: counts, terms, finer_nodes: finer.nodes };
         // SAFETY: as above, and the scan gave each node the terms that it counted.
         unsafe { device.run(ListTerms { counted, restriction: restriction.view() }) }?;
         Ok(restriction)
@@ -152,8 +171,7 @@ impl TiledLevel {
 
 /// The sums that take the finer level's output to a level.
 pub(super) struct Restriction {
-    children: Buffer<Quad<u32>>,
-    ranges: Buffer<Slots>,
+    starts: Buffer<u64>,
     terms: Buffer<Edge>,
     finer_nodes: usize,
 }
@@ -161,8 +179,7 @@ pub(super) struct Restriction {
 impl Restriction {
     pub fn view(&self) -> tiles::Restriction {
         tiles::Restriction {
-            children: self.children.output(),
-            ranges: self.ranges.output(),
+            starts: self.starts.input(),
             terms: self.terms.output(),
             finer_nodes: self.finer_nodes,
         }

@@ -7,7 +7,9 @@ use crate::Result;
 use crate::backend::Recorder;
 use crate::buffer::Buffer;
 use lanegrid_kernels::multigrid::Cells;
-use lanegrid_kernels::multigrid::krylov::{Candidate, Iterates, Lane, Lanes, Partials};
+use lanegrid_kernels::multigrid::krylov::{
+    Begin, Candidate, Iterates, Lane, Lanes, Partials, Progress,
+};
 use lanegrid_kernels::simt::{Const, Mut, Real};
 
 /// `b`, `x` and the lanes' states.
@@ -18,8 +20,7 @@ pub(super) struct Workspace {
     /// Absent if nothing floats.
     pub projection: Option<Projection>,
     pub states: Buffer<Lane>,
-    /// See [`Lanes::stopped`].
-    pub stopped: Buffer<[u64; 2]>,
+    pub progress: Buffer<Progress>,
     /// Non-zero for each lane that wants an `f64` cycle.
     pub retries: Buffer<u64>,
     /// Non-zero for each lane whose `x` changed after it stopped.
@@ -43,7 +44,7 @@ impl Workspace {
             b: Buffer::unwritten(device, len)?,
             x: [Buffer::unwritten(device, len)?, Buffer::unwritten(device, len)?],
             peaks: Buffer::filled(device, lanes, 0)?,
-            stopped: Buffer::unwritten(device, 1)?,
+            progress: Buffer::unwritten(device, 1)?,
             changed: Buffer::unwritten(device, lanes)?,
             norms: Buffer::unwritten(device, lanes * norms as usize)?,
             projection: hierarchy.floats.then(|| Projection::new(hierarchy, cells)).transpose()?,
@@ -52,20 +53,23 @@ impl Workspace {
         })
     }
 
-    pub fn reset(&mut self) -> Result<()> {
-        self.states.fill(0)?;
-        self.stopped.fill(0)?;
-        self.retries.fill(0)?;
-        self.peaks.fill(0)?;
-        self.x[1].fill(0)?;
-        // Projection changes an answer too. Checking a lane that it left alone does no harm.
-        self.changed.fill(self.projection.is_some().into())
+    pub fn begin(&self, r: Mut<f32>) -> Begin {
+        Begin {
+            cells: self.cells,
+            b: self.b.input(),
+            x: self.x[1].output(),
+            r,
+            norms: self.norms.output().cast(),
+            progress: self.progress.output(),
+            retries: self.retries.output(),
+            changed: self.changed.output(),
+        }
     }
 
     pub fn lanes(&self) -> Lanes {
         Lanes {
             states: self.states.output(),
-            stopped: self.stopped.output().cast(),
+            progress: self.progress.output(),
             count: self.cells.lanes,
         }
     }
@@ -81,7 +85,7 @@ impl Workspace {
 
     pub fn residual_norms(&self) -> Partials<2> {
         Partials {
-            sums: self.norms.input(),
+            sums: self.norms.output(),
             per_lane: (self.norms.len() / self.states.len()) as u32,
         }
     }

@@ -28,25 +28,36 @@ crate::plain!(Draft = 16);
 
 /// What lies between the two sides of a pair.
 #[derive(Clone, Copy)]
-struct Interior {
+#[repr(C, align(8))]
+pub struct Interior {
     resistance: f32,
     /// The leader's share `t` of the mass.
     centre: f32,
 }
 
+crate::plain!(Interior = 8);
+
 impl Interior {
+    /// The sides are joined by `coupling`, which is 0 if there is only one.
+    #[inline(always)]
+    pub(crate) fn new(coupling: f32, leader_mass: f32, mass: f32) -> Self {
+        let resistance = if coupling > 0.0 { RESISTANCE / coupling } else { 0.0 };
+        Self { resistance, centre: leader_mass / mass }
+    }
+
     /// From the pair's centre to a face with the share `f` of its coupling on the leader:
     /// `R = R₀ (f − t)² / (1 − t if f > t, else t)`.
     #[inline(always)]
-    fn resistance_to(self, on_leader: f32, total: f32) -> f32 {
+    pub(crate) fn resistance_to(self, on_leader: f32, total: f32) -> f32 {
         let offset = on_leader / total - self.centre;
         let span = if offset > 0.0 { 1.0 - self.centre } else { self.centre };
         if span > 0.0 && total > 0.0 { self.resistance * (offset * offset / span) } else { 0.0 }
     }
 }
 
+/// `W / (1 + W R)`.
 #[inline(always)]
-fn in_series(conductance: f32, resistance: f32) -> f32 {
+pub(crate) fn in_series(conductance: f32, resistance: f32) -> f32 {
     // A coupling or sink that underflowed would set a component afloat.
     let joined = (conductance / (1.0 + conductance * resistance)).max(f32::MIN_POSITIVE);
     if conductance > 0.0 { joined } else { 0.0 }
@@ -93,7 +104,7 @@ impl Contract {
         let tally = Tally(self.tallies.get(thread, leader));
         let mut node =
             Node::new(graph.nodes.get(thread, leader).anchor, tally.slots(), 0, 0.0, NONE);
-        let (mut leader_mass, mut leader_sink, mut resistance) = (0.0, 0.0, 0.0);
+        let (mut leader_mass, mut leader_sink, mut coupling) = (0.0, 0.0, 0.0);
         self.matching.each_member(thread, leader, |member, side| {
             let (on_leader, is_leader) = (if side == 0 { 1.0 } else { 0.0 }, node.first == NONE);
             if is_leader {
@@ -107,7 +118,7 @@ impl Contract {
                 let Edge { to, weight } = graph.edges.get(thread, slot);
                 match self.leaders.get(thread, to) {
                     NONE => sink += weight,
-                    _ if is_leader && to == partner => resistance = RESISTANCE / weight,
+                    _ if is_leader && to == partner => coupling = weight,
                     other if other == leader => {}
                     other => {
                         let to = Tally(self.tallies.get(thread, other)).groups();
@@ -121,7 +132,7 @@ impl Contract {
                 (node.mass + member.mass, leader_mass + on_leader * member.mass);
             (node.sink, leader_sink) = (node.sink + sink, leader_sink + on_leader * sink);
         });
-        let interior = Interior { resistance, centre: leader_mass / node.mass };
+        let interior = Interior::new(coupling, leader_mass, node.mass);
         for slot in node.slots() {
             let draft = self.drafts.get(thread, slot);
             let inner = interior.resistance_to(draft.inner, draft.total);

@@ -54,9 +54,6 @@ impl Kernel for Weigh {
     fn run(&self, block: impl Block) {
         block.items(self.count as usize, |thread, index| {
             let node = self.nodes.get(thread, index);
-            if node.first == NONE {
-                return;
-            }
             let (mut diagonal, mut strongest) = (node.sink, 0.0_f32);
             for slot in node.slots() {
                 let weight = self.edges.get(thread, slot).weight;

@@ -14,6 +14,11 @@ use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader};
 const WITHIN_BLOCK: [f32; 2] = [4.5, 3.75];
 /// The largest `μ` of a pair across blocks, which reunites what a block's edge cut.
 const ACROSS_BLOCKS: f32 = 1.4;
+/// The factors on those two limits, level by level. Deep levels cost launches rather than bytes, and
+/// a longer step there costs next to no iterations. The last row lets 4 × 4 nodes merge.
+const LOOSENING: [[f32; 2]; 5] = [[1.0, 1.0], [1.1, 1.5], [1.2, 1.8], [1.5, 2.5], [1.8, 5.5]];
+/// The levels by which that starts later, with two and three axes. Pores are sensitive to it.
+const DELAY: [u32; 2] = [0, 1];
 /// All `μ` below this tie and the anchors decide, so that a smooth medium coarsens regularly.
 const TIE: f32 = 2.5;
 /// The least degree of a hub.
@@ -23,6 +28,8 @@ const HUB: u32 = 12;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Rules {
+    /// The most rounds. One for each axis makes whole blocks, and the others join what is left.
+    pub rounds: u32,
     /// The anchor bits that tell blocks apart.
     block_bits: u32,
     within: f32,
@@ -43,23 +50,36 @@ impl Rules {
         let scale = axis_bits.len() as f32 / 2.0;
         // Once the grid is a single cell every edge is allowed, so coarsening always ends.
         let single_cell = axis_bits.iter().all(|&bits| bits <= depth);
+        let looseness = depth.saturating_sub(DELAY[axis_bits.len() - 2]) as usize;
+        let [within, across] = LOOSENING[looseness.min(LOOSENING.len() - 1)];
         Self {
+            rounds: if looseness == 0 { 3 } else { 4 },
             block_bits: block_bits as u32,
-            within: if single_cell { f32::INFINITY } else { WITHIN_BLOCK[axis_bits.len() - 2] },
-            // The finest level's kernels rely on parents within blocks.
-            across: if depth == 0 { -1.0 } else { ACROSS_BLOCKS * scale },
+            within: if single_cell {
+                f32::INFINITY
+            } else {
+                within * WITHIN_BLOCK[axis_bits.len() - 2]
+            },
+            across: across * ACROSS_BLOCKS * scale,
             tie: TIE * scale,
         }
     }
 
-    /// The rank of an allowed edge; less is better. Both ends get the same, and none ties.
+    /// The rank of an allowed edge; less is better. Both ends get the same, and none ties, given
+    /// the bits in which their anchors are `apart`.
     #[inline(always)]
-    fn rank(self, a: Node, b: Node, weight: f32) -> Option<u64> {
-        let (light, heavy) = (a.mass.min(b.mass), a.mass.max(b.mass));
+    pub(crate) fn rank(
+        self,
+        [a, b]: [f32; 2],
+        weight: f32,
+        apart: u32,
+        within: bool,
+    ) -> Option<u64> {
+        let (light, heavy) = if a < b { (a, b) } else { (b, a) };
         let mu = light / (weight * (1.0 + light / heavy));
-        let apart = a.anchor ^ b.anchor;
-        let limit = if apart & self.block_bits == 0 { self.within } else { self.across };
-        let rank = u64::from(mu.max(self.tie).to_bits()) << 32 | u64::from(apart);
+        let limit = if within { self.within } else { self.across };
+        let rank =
+            u64::from(if mu > self.tie { mu } else { self.tie }.to_bits()) << 32 | u64::from(apart);
         (light > 0.0 && mu <= limit).then_some(rank)
     }
 }
@@ -88,8 +108,10 @@ impl Kernel for Choose {
             let mut best = (u64::MAX, NONE);
             for slot in node.slots() {
                 let edge = self.graph.edges.get(thread, slot);
-                let rank =
-                    self.rules.rank(node, self.graph.nodes.get(thread, edge.to), edge.weight);
+                let other = self.graph.nodes.get(thread, edge.to);
+                let apart = node.anchor ^ other.anchor;
+                let within = apart & self.rules.block_bits == 0;
+                let rank = self.rules.rank([node.mass, other.mass], edge.weight, apart, within);
                 best = rank.filter(|&rank| rank < best.0).map_or(best, |rank| (rank, edge.to));
             }
             self.choices.set(thread, index, best.1);
@@ -165,6 +187,11 @@ impl Matching {
 pub struct Tally(pub u64);
 
 impl Tally {
+    #[inline(always)]
+    pub(crate) fn of_groups(groups: u32) -> Self {
+        Self(u64::from(groups) << 32)
+    }
+
     /// The groups counted.
     #[inline(always)]
     pub fn groups(self) -> u32 {
@@ -205,7 +232,7 @@ impl Kernel for Lead {
                 let leader = if kept { self.matching.leader(thread, node) } else { NONE };
                 self.leaders.set(thread, node, leader);
                 if leader == node {
-                    tally = 1 << 32;
+                    tally = Tally::of_groups(1).0;
                     self.matching
                         .each_member(thread, node, |member, _| tally += u64::from(member.degree));
                 }

@@ -1,6 +1,6 @@
 //! From one level's graph to the next, by pairwise aggregation.
 //!
-//! [`Weigh`] drops the nodes that need no parent. Then [`ROUNDS`] rounds each match nodes
+//! [`Weigh`] drops the nodes that need no parent. Then a few rounds each match nodes
 //! ([`Choose`], [`Lead`]), number the groups by a scan, and merge them ([`Contract`], [`Couple`]).
 //! [`Adopt`] records the outcome. All operators of a batch form one graph, lane after lane, and
 //! every decision is local, so a lane coarsens alike in any batch.
@@ -9,16 +9,14 @@ mod contract;
 mod level;
 mod matching;
 
-pub use contract::{Contract, Couple, Draft, Renumber};
+pub(super) use contract::in_series;
+pub use contract::{Contract, Couple, Draft, Interior, Renumber};
 pub(super) use level::needs_parent;
 pub use level::{Adopt, Weigh};
 pub use matching::{Choose, Lead, Matching, Rules, Tally};
 
 use super::NONE;
 use crate::simt::{Const, Reader};
-
-/// Rounds for each level. Two make squares; the third joins what those leave over.
-pub const ROUNDS: usize = 3;
 
 /// A node of a graph under construction.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +30,7 @@ pub struct Node {
     start: u32,
     degree: u32,
     sink: f32,
-    /// The ends of its list of members: cells or nodes of the level being coarsened.
+    /// The ends of its list of members: nodes of the level being coarsened.
     first: u32,
     last: u32,
     unused: u32,
@@ -51,7 +49,7 @@ pub struct Edge {
 crate::plain!(Node = 32, Edge = 8);
 
 impl Node {
-    /// A node of one member, or a placeholder if that is [`NONE`].
+    /// A node of one member, or of none yet if that is [`NONE`].
     #[inline(always)]
     pub(super) fn new(anchor: u32, start: u32, degree: u32, sink: f32, member: u32) -> Self {
         Self { anchor, mass: 0.0, start, degree, sink, first: member, last: member, unused: 0 }

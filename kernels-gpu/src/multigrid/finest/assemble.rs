@@ -3,7 +3,6 @@
 use super::Stencil;
 use crate::block::{reduce, reduce_bytes};
 use crate::grid::{AXES, FACES, Grid, Point};
-use crate::multigrid::coarsen::needs_parent;
 use crate::multigrid::{Cells, Magnitude, orphan};
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Reader, Shared};
 
@@ -63,15 +62,16 @@ impl<E: Equations> Kernel for Inspect<E> {
         let strips = self.cells.strips();
         let lane = strips.lane(block);
         let combine = |a: [u64; 2], b: [u64; 2]| [a[0].max(b[0]), a[1].min(b[1])];
-        let found = block.local(|thread| {
-            let mut found = [0, u64::MAX];
-            strips.walk(block, thread, |cell| {
+        let found = strips.fold(
+            block,
+            [0, u64::MAX],
+            #[inline(always)]
+            |thread, found, cell| {
                 if let Some(row) = self.row(thread, lane, cell) {
-                    found = combine(found, [row.peak.0, row.flaw]);
+                    *found = combine(*found, [row.peak.0, row.flaw]);
                 }
-            });
-            found
-        });
+            },
+        );
         reduce(block, Shared::START, found, combine, |thread, [peak, flaw]| {
             self.peaks.atomic(thread, lane, Atomic::Max, peak);
             self.flaws.atomic(thread, lane, Atomic::Min, flaw);
@@ -87,11 +87,9 @@ pub struct Census {
     pub lone_cells: u64,
     /// Values in which the two stencils differ.
     pub inexact: u64,
-    /// The couplings of the cells that will get a parent, which set the memory of coarsening.
-    pub edges: u64,
 }
 
-crate::plain!(Census = 24);
+crate::plain!(Census = 16);
 
 /// Writes the scaled stencil and marks the cells. An operator that is not finite becomes zeros.
 #[derive(Clone, Copy)]
@@ -111,7 +109,7 @@ pub struct Assemble<E> {
 
 impl<E: Equations> Kernel for Assemble<E> {
     fn launch(&self) -> Launch {
-        self.inspected.cells.strips().launch(reduce_bytes::<[u32; 3]>())
+        self.inspected.cells.strips().launch(reduce_bytes::<[u32; 2]>())
     }
 
     #[inline(always)]
@@ -123,21 +121,17 @@ impl<E: Equations> Kernel for Assemble<E> {
         let narrow = |value: f64| {
             if value > 0.0 { WEAKEST.max((value * peak.normaliser()) as f32) } else { 0.0 }
         };
-        let counts = block.local(|thread| {
-            let [mut lone, mut inexact, mut edges] = [0; 3];
-            strips.walk(block, thread, |cell| {
+        let counts = strips.fold(
+            block,
+            [0; 2],
+            #[inline(always)]
+            |thread, [lone, inexact], cell| {
                 let (mark, values) = match self.inspected.row(thread, lane, cell) {
                     None => (orphan::MASKED, [0.0; 4]),
                     Some(_) if !peak.is_finite() => (orphan::DROPPED, [0.0; 4]),
                     Some(Row { couplings, sink, .. }) => {
-                        let (mut degree, mut strongest) = (0, 0.0_f64);
-                        for face in 0..FACES {
-                            degree += u32::from(couplings[face] > 0.0);
-                            strongest = strongest.max(couplings[face]);
-                        }
-                        edges +=
-                            if needs_parent(narrow(sink), narrow(strongest)) { degree } else { 0 };
-                        let alone = degree == 0 && sink == 0.0;
+                        let alone = (0..FACES)
+                            .fold(sink == 0.0, |alone, face| alone & (couplings[face] == 0.0));
                         let mark = if alone { orphan::FLOATING } else { orphan::DROPPED };
                         (mark, [couplings[0], couplings[2], couplings[4], sink])
                     }
@@ -148,18 +142,17 @@ impl<E: Equations> Kernel for Assemble<E> {
                         let (scaled, narrow) = (values[k] * peak.normaliser(), narrow(values[k]));
                         self.rounded.0[k].set(thread, index, narrow);
                         self.exact.0[k].set(thread, index, scaled);
-                        inexact += u32::from(f64::from(narrow) != scaled);
+                        *inexact += u32::from(f64::from(narrow) != scaled);
                     }
                 }
                 self.parents.set(thread, index, mark);
-                lone += u32::from(mark == orphan::FLOATING);
-            });
-            [lone, inexact, edges]
-        });
-        let add = |a: [u32; 3], b: [u32; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+                *lone += u32::from(mark == orphan::FLOATING);
+            },
+        );
+        let add = |a: [u32; 2], b: [u32; 2]| [a[0] + b[0], a[1] + b[1]];
         reduce(block, Shared::START, counts, add, |thread, counts| {
             let census = self.censuses.skip(lane).cast::<u64>();
-            for field in 0..3 {
+            for field in 0..2 {
                 census.atomic(thread, field, Atomic::Add, counts[field].into());
             }
         });

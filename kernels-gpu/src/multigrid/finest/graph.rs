@@ -1,147 +1,284 @@
-//! The grid as a graph, from which all coarse levels follow.
+//! From the groups of cells to the graph of level 1.
 //!
-//! Nodes are numbered along the Z curve. Coarsening keeps their order, so any run of consecutive
-//! nodes on any level is a compact region: that is what makes a tile.
+//! Along each axis a group has a low and a high half, and counts as a pair of the two. The
+//! resistances of those pairs add up.
 
-use super::{Stencil, one};
-use crate::grid::{AXES, FACES, Grid, Point};
-use crate::multigrid::coarsen::{Edge, Node};
-use crate::multigrid::{Cells, NONE};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, array};
+use super::Partition;
+use super::blocks::{Blocks, CELLS, Frame, LINES, line, lines};
+use super::order::anchor;
+use crate::grid::Grid;
+use crate::multigrid::coarsen::{Edge, Interior, Node, Tally, in_series};
+use crate::multigrid::{NONE, is_node, orphan};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Thread, array};
+use core::hint::select_unpredictable as select;
 
-/// The bits that a coordinate below `extent` takes in a node's anchor, where `x` is lowest.
-#[inline(always)]
-pub fn anchor_bits(extent: u32) -> u32 {
-    extent.next_power_of_two().trailing_zeros()
-}
-
-/// Moves bit `k` of a coordinate to bit `axes · k`.
-#[inline(always)]
-fn spread_bits(mut bits: u32, axes: usize) -> u32 {
-    const TWO: [u32; 4] = [0x00ff_00ff, 0x0f0f_0f0f, 0x3333_3333, 0x5555_5555];
-    const THREE: [u32; 4] = [0xff00_00ff, 0x0f00_f00f, 0xc30c_30c3, 0x4924_9249];
-    for step in 0..4 {
-        let mask = if axes == 2 { TWO[step] } else { THREE[step] };
-        bits = (bits | bits << ((axes - 1) * (8 >> step))) & mask;
-    }
-    bits
-}
-
-/// How many cells of a grid come before `at` on the Z curve.
-#[inline(always)]
-fn z_rank(grid: Grid, mut at: Point) -> u32 {
-    let (mut extents, axes) = (grid.extents, grid.axes());
-    let (mut rank, mut side) = (0, extents[0].max(extents[1]).max(extents[2]).next_power_of_two());
-    // Descend into the cell's quadrant or octant, counting the earlier ones, until the grid fills it.
-    while extents[0] < side || extents[1] < side || (axes == 3 && extents[2] < side) {
-        side /= 2;
-        for axis in (0..AXES).rev() {
-            if at[axis] >= side {
-                rank += side * extents[(axis + 1) % AXES] * extents[(axis + 2) % AXES];
-                (at[axis], extents[axis]) = (at[axis] - side, extents[axis] - side);
-            }
-            extents[axis] = extents[axis].min(side);
-        }
-    }
-    rank + (0..AXES).fold(0, |bits, axis| bits | spread_bits(at[axis], axes) << axis)
-}
-
-/// Numbers one lane's cells along the Z curve.
+/// Makes a node of each group.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Order {
-    /// The grid.
-    pub grid: Grid,
-    /// Each cell's number, without padding.
-    pub ranks: Mut<u32>,
+pub struct Number<const A: usize> {
+    /// The launch that found the groups, after a scan of its tallies.
+    pub partition: Partition<A>,
+    /// The finest level's parent map.
+    pub parents: Mut<u32>,
+    /// Each node's first cell.
+    pub first: Mut<u32>,
+    /// Each cell's next sibling.
+    pub next: Mut<u32>,
+    /// `A` for each node.
+    pub interiors: Mut<Interior>,
 }
 
-impl Kernel for Order {
+impl<const A: usize> Number<A> {
+    #[inline(always)]
+    fn adopt(&self, thread: impl Thread, frame: &Frame<A>, node: u32, members: u32) {
+        let mut next = NONE;
+        for cell in (0..1 << A).rev() {
+            if members >> cell & 1 != 0 {
+                self.parents.set(thread, frame.index(cell), node);
+                self.next.set(thread, frame.index(cell), next);
+                next = frame.index(cell);
+            }
+        }
+        self.first.set(thread, node, next);
+    }
+
+    #[inline(always)]
+    fn interior(
+        axis: usize,
+        members: u32,
+        masses: &[f32; CELLS],
+        weights: &[f32; LINES],
+    ) -> Interior {
+        let (mut halves, mut between) = ([0.0; 2], 0.0);
+        for index in axis << (A - 1)..(axis + 1) << (A - 1) {
+            let (cells, is_member) = (line(A, index).1, |cell: usize| members >> cell & 1 != 0);
+            halves =
+                array(|k| halves[k] + if is_member(cells[k]) { masses[cells[k]] } else { 0.0 });
+            between += if is_member(cells[0]) & is_member(cells[1]) { weights[index] } else { 0.0 };
+        }
+        Interior::new(between, halves[0], halves[0] + halves[1])
+    }
+}
+
+impl<const A: usize> Kernel for Number<A> {
     fn launch(&self) -> Launch {
-        Launch::items(self.grid.cells() as usize)
+        self.partition.launch()
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        block.items(self.grid.cells() as usize, |thread, place| {
-            self.ranks.set(thread, place, z_rank(self.grid, self.grid.point(place as u32)));
-        });
+        let Partition { blocks, groups, tallies, .. } = self.partition;
+        block.items(
+            blocks.count(),
+            #[inline(always)]
+            |thread, index| {
+                let ((frame, rank), groups) =
+                    (blocks.nth::<A>(index as u32), groups.get(thread, index));
+                let (mut node, mut leaders) =
+                    (Tally(tallies.get(thread, rank)).groups(), groups.leaders::<A>());
+                let (masses, weights) = frame.weigh(thread);
+                while leaders != 0 {
+                    let members = groups.of(leaders.trailing_zeros() as usize);
+                    self.adopt(thread, &frame, node, members);
+                    for axis in 0..A {
+                        let interior = Self::interior(axis, members, &masses, &weights);
+                        self.interiors.set(thread, node as usize * A + axis, interior);
+                    }
+                    (node, leaders) = (node + 1, leaders & (leaders - 1));
+                }
+            },
+        );
     }
 }
 
-/// Makes a node of every cell, with room for two edges along each of the grid's axes.
+/// Where a line of its block leaves a node.
+#[derive(Clone, Copy)]
+struct Exit {
+    /// The node beyond, [`orphan::DROPPED`] for a cell without one, or [`NONE`].
+    to: u32,
+    weight: f32,
+    /// Whether the cell on this side, and that beyond, is in the low half of its node.
+    is_low: [bool; 2],
+}
+
+/// The faces between two nodes.
+struct Contact<const A: usize> {
+    total: f32,
+    /// For this end and the other, the part of that on the low half along each axis.
+    on_low: [[f32; A]; 2],
+}
+
+impl<const A: usize> Contact<A> {
+    /// Both ends meet the same faces line by line, so they get the same bits.
+    #[inline(always)]
+    fn with(to: u32, exits: &[[Exit; 2]; LINES]) -> Self {
+        let mut contact = Self { total: 0.0, on_low: [[0.0; A]; 2] };
+        for index in 0..lines(A) {
+            let ((along, [low, _]), exits) = (line(A, index), &exits[index]);
+            let weights: [f32; 2] =
+                array(|side| if exits[side].to == to { exits[side].weight } else { 0.0 });
+            contact.total += weights[0] + weights[1];
+            for end in 0..2 {
+                for axis in 0..A {
+                    let part = |side: usize| {
+                        if axis != along || exits[side].is_low[end] { weights[side] } else { 0.0 }
+                    };
+                    if low >> axis & 1 == 0 {
+                        contact.on_low[end][axis] += part(0) + part(1);
+                    }
+                }
+            }
+        }
+        contact
+    }
+
+    /// From the centre of the node at one end to the faces.
+    #[inline(always)]
+    fn resistance(&self, end: usize, interiors: [Interior; A]) -> f32 {
+        (0..A).fold(0.0, |sum, axis| {
+            sum + interiors[axis].resistance_to(self.on_low[end][axis], self.total)
+        })
+    }
+}
+
+/// Finds each node's couplings: a first launch counts them, and a second writes them.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct ToGraph {
-    /// The grid.
-    pub grid: Grid,
-    /// The operators, as a batch of one lane each.
-    pub cells: Cells,
-    /// Their stencils.
-    pub stencil: Stencil<f32>,
-    /// What [`Order`] wrote.
-    pub ranks: Const<u32>,
+pub struct Join<const A: usize> {
+    /// The blocks.
+    pub blocks: Blocks,
+    /// The number of nodes.
+    pub count: usize,
+    /// The finest level's parent map.
+    pub parents: Const<u32>,
+    /// Each node's first cell.
+    pub first: Const<u32>,
+    /// `A` for each node.
+    pub interiors: Const<Interior>,
+    /// Each node's degree, and a zero after all; scanned before the second launch.
+    pub degrees: Mut<u64>,
     /// The nodes.
     pub nodes: Mut<Node>,
-    /// Their edges.
+    /// Their edges; null in the first launch.
     pub edges: Mut<Edge>,
 }
 
-impl ToGraph {
+impl<const A: usize> Join<A> {
     #[inline(always)]
-    fn count(&self) -> usize {
-        (self.cells.operators * self.grid.cells()) as usize
+    fn exits(
+        &self,
+        reader: impl Reader,
+        frame: &Frame<A>,
+        node: u32,
+        members: &[bool; CELLS],
+    ) -> [[Exit; 2]; LINES] {
+        let mut exits = [[Exit { to: NONE, weight: 0.0, is_low: [false; 2] }; 2]; LINES];
+        for index in 0..lines(A) {
+            let (axis, cells) = line(A, index);
+            for side in 0..2 {
+                // The node reaches to the block's own face, or else to its middle.
+                let (outer, inner) = (cells[side], cells[1 - side]);
+                let face = |cell| {
+                    (frame.beside(cell, axis, side), frame.coupling(reader, cell, axis, side))
+                };
+                let ((beyond, coordinate), weight) =
+                    select(members[outer], face(outer), face(inner));
+                let to = self.parents.get(reader, beyond).min(orphan::DROPPED);
+                let leaves = (members[outer] | members[inner]) & (weight > 0.0) & (to != node);
+                let is_low = [members[outer] == (side == 0), coordinate % 2 == 0];
+                exits[index][side] = Exit { to: if leaves { to } else { NONE }, weight, is_low };
+            }
+        }
+        exits
+    }
+
+    /// The least end of an exit from `least` on.
+    #[inline(always)]
+    fn next_end(exits: &[[Exit; 2]; LINES], least: u32) -> u32 {
+        let gap = |k: usize| exits[k / 2][k % 2].to.wrapping_sub(least);
+        (0..2 * lines(A)).fold(NONE - least, |smallest, k| smallest.min(gap(k))) + least
+    }
+
+    #[inline(always)]
+    fn interiors(&self, reader: impl Reader, node: u32) -> [Interior; A] {
+        array(|axis| self.interiors.get(reader, node as usize * A + axis))
+    }
+
+    /// The sinks of a node's cells, and their couplings to cells without a parent.
+    #[inline(always)]
+    fn sinks(
+        reader: impl Reader,
+        frame: &Frame<A>,
+        members: &[bool; CELLS],
+        exits: &[[Exit; 2]; LINES],
+    ) -> Contact<A> {
+        let mut contact = Contact::with(orphan::DROPPED, exits);
+        for cell in 0..1 << A {
+            let sink = select(members[cell], frame.sink(reader, cell), 0.0);
+            contact.total += sink;
+            for axis in 0..A {
+                contact.on_low[0][axis] += if cell >> axis & 1 == 0 { sink } else { 0.0 };
+            }
+        }
+        contact
+    }
+
+    #[inline(always)]
+    fn join(&self, thread: impl Thread, node: u32) {
+        let (Blocks { grid, cells, .. }, first) = (self.blocks, self.first.get(thread, node));
+        let padded = Grid { extents: [cells.pitch(), grid.extents[1], grid.extents[2]], ..grid };
+        let at = padded.point(first % cells.per_lane());
+        let frame = self.blocks.around::<A>(first / cells.per_lane(), at);
+        let members: [bool; CELLS] = array(
+            #[inline(always)]
+            |cell| {
+                cell < 1 << A
+                    && frame.has(cell) & (self.parents.get(thread, frame.index(cell)) == node)
+            },
+        );
+        let exits = self.exits(thread, &frame, node, &members);
+        let (mut to, mut degree) = (Self::next_end(&exits, 0), 0);
+        if self.edges.is_null() {
+            while is_node(to) {
+                (to, degree) = (Self::next_end(&exits, to + 1), degree + 1);
+            }
+            return self.degrees.set(thread, node, degree.into());
+        }
+
+        let (start, own) = (self.degrees.get(thread, node) as u32, self.interiors(thread, node));
+        while is_node(to) {
+            let contact = Contact::with(to, &exits);
+            let resistance =
+                contact.resistance(0, own) + contact.resistance(1, self.interiors(thread, to));
+            self.edges.set(
+                thread,
+                start + degree,
+                Edge { to, weight: in_series(contact.total, resistance) },
+            );
+            (to, degree) = (Self::next_end(&exits, to + 1), degree + 1);
+        }
+        let sinks = Self::sinks(thread, &frame, &members, &exits);
+        let sink = in_series(sinks.total, sinks.resistance(0, own));
+        self.nodes.set(thread, node, Node::new(anchor(grid, at), start, degree, sink, node));
     }
 }
 
-impl Kernel for ToGraph {
+impl<const A: usize> Kernel for Join<A> {
     fn launch(&self) -> Launch {
-        Launch::items(self.count())
+        Launch::items(self.count)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (grid, cells, stencil) = (self.grid, self.cells, self.stencil.read_from(0));
-        block.items(self.count(), |thread, item| {
-            let (operator, place) = (item as u32 / grid.cells(), item as u32 % grid.cells());
-            let at = grid.point(place);
-            let cell_at = |at| operator * cells.per_lane() + cells.padded(grid, at);
-            let node_at = |at| operator * grid.cells() + self.ranks.get(thread, grid.place(at));
-            let (start, mut degree) = (node_at(at) * 2 * grid.axes() as u32, 0);
-            for face in 0..FACES {
-                // Unless an axis is periodic, its last cell has no coupling onwards.
-                let beyond = grid.wrapped(at, face);
-                let holder = cell_at(if face.is_multiple_of(2) { at } else { beyond });
-                let weight = one(thread, stencil[face / 2], holder, face / 2 < grid.axes());
-                if weight > 0.0 {
-                    self.edges.set(thread, start + degree, Edge { to: node_at(beyond), weight });
-                    degree += 1;
+        block.items(
+            self.count,
+            #[inline(always)]
+            |thread, node| {
+                self.join(thread, node as u32);
+                if node == 0 && self.edges.is_null() {
+                    self.degrees.set(thread, self.count, 0);
                 }
-            }
-            let sink = stencil[AXES].get(thread, cell_at(at));
-            let member = if sink > 0.0 || degree > 0 { cell_at(at) } else { NONE };
-            let [x_bits, y_bits] = array(|axis| anchor_bits(grid.extents[axis]));
-            let anchor = (at[2] << y_bits | at[1]) << x_bits | at[0];
-            self.nodes.set(thread, node_at(at), Node::new(anchor, start, degree, sink, member));
-        });
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::vec::Vec;
-
-    #[test]
-    fn ranks_count_the_cells_in_z_order() {
-        let flat = [[1, 1, 1], [1, 9, 1], [9, 1, 1], [8, 8, 1], [13, 6, 1], [5, 33, 1], [64, 2, 1]];
-        for extents in flat.into_iter().chain([[1, 1, 5], [32, 32, 32], [7, 18, 3], [33, 1, 20]]) {
-            let grid = Grid { extents, periodic: 0 };
-            let mut cells: Vec<_> = (0..grid.cells()).map(|place| grid.point(place)).collect();
-            cells.sort_by_key(|at| {
-                (0..24).map(|bit| (at[bit % 3] >> (bit / 3) & 1) << bit).sum::<u32>()
-            });
-            assert!(cells.iter().map(|&at| z_rank(grid, at)).eq(0..grid.cells()), "{extents:?}");
-        }
+            },
+        );
     }
 }

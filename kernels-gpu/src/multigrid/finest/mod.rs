@@ -4,14 +4,21 @@
 //! is faster on the flat ones that are not periodic.
 
 mod assemble;
+mod blocks;
 mod coefficients;
 mod graph;
+mod halves;
+mod order;
+mod partition;
 pub mod plane;
 pub mod volume;
 
 pub use assemble::{Assemble, Census, Equations, Inspect, Row};
+pub use blocks::Blocks;
 pub use coefficients::{Flaw, UserOperator};
-pub use graph::{Order, ToGraph, anchor_bits};
+pub use graph::{Join, Number};
+pub use order::anchor_bits;
+pub use partition::{Groups, Partition};
 
 use super::Cells;
 use super::krylov::Candidate;

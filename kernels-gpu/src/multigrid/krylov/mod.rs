@@ -11,10 +11,12 @@ mod control;
 mod partials;
 mod vectors;
 
-pub use control::{AdoptGuess, Aim, Judge, Lanes, Resume, Start, Verify};
+pub use control::{AdoptGuess, Aim, Judge, Lanes, Progress, Resume, Start, Verify};
 pub use partials::Partials;
 pub(super) use partials::{lane_launch, share_of};
-pub use vectors::{Advance, Candidate, Clear, Iterates, Settle};
+pub use vectors::{Advance, Begin, Candidate, Clear, Iterates, Settle};
+
+use crate::simt::{Real, array, fma};
 
 /// Where a lane stands. Norms are squared, and in the lane's scaled units.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,6 +54,14 @@ pub struct Lane {
     pub best: u32,
 }
 
+impl Lane {
+    /// Whether its latest iterate is the zero that it began with, which need not be read.
+    #[inline(always)]
+    pub(super) fn is_at_zero(&self) -> bool {
+        self.iterations == 0 && self.current == 1
+    }
+}
+
 /// One step of the recurrence.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -67,6 +77,19 @@ pub struct Step {
 crate::plain!(Lane = 104, Step = 24);
 
 impl Step {
+    /// Whether the step after this one has a `p` to read.
+    #[inline(always)]
+    pub(super) fn has_direction(self) -> bool {
+        self.energy != 0.0
+    }
+
+    /// `p = z − βp` and `x + αp`, in four cells.
+    #[inline(always)]
+    pub(super) fn take<V: Real>(self, z: [V; 4], p: [V; 4], x: [f64; 4]) -> ([V; 4], [f64; 4]) {
+        let p: [V; 4] = array(|k| fma(V::nearest(-self.beta), p[k], z[k]));
+        (p, array(|k| fma(self.alpha, p[k].into(), x[k])))
+    }
+
     /// The step after this one, from `[z·r, z·Az, z·Ap, p·r]`. The default `Step` comes before the first.
     #[inline(always)]
     pub(super) fn next(self, [z_r, z_az, z_ap, p_r]: [f64; 4]) -> Self {

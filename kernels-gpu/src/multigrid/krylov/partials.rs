@@ -1,14 +1,14 @@
 //! A lane's totals from the sums that blocks left, in an order fixed by the lane's shape.
 
 use crate::block::reduce_bytes;
-use crate::simt::{Block, Const, Launch, Thread, WARP, array};
+use crate::simt::{Block, Launch, Mut, Thread, WARP, array};
 
 /// Sums that the blocks of an earlier launch left: `per_lane` for each lane.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Partials<const N: usize> {
     /// The sums.
-    pub sums: Const<[f64; N]>,
+    pub sums: Mut<[f64; N]>,
     /// How many each lane has.
     pub per_lane: u32,
 }
@@ -27,7 +27,7 @@ impl<const N: usize> Partials<N> {
 pub fn share_of<const N: usize>(
     block: impl Block,
     thread: impl Thread,
-    sums: Const<[f64; N]>,
+    sums: Mut<[f64; N]>,
     count: u32,
 ) -> [f64; N] {
     let (mut total, mut index) = ([0.0; N], thread.index());

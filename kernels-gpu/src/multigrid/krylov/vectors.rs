@@ -1,9 +1,10 @@
 //! The kernels that update the iterates.
 
-use super::Lane;
-use crate::block::Strips;
+use super::{Lane, Partials, Progress};
+use crate::block::{Strips, reduce_bytes, sum};
 use crate::multigrid::Cells;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, array, fma};
+use crate::tuning::SUM_RUN;
 
 /// Two copies of `x`. A step never overwrites the best iterate.
 #[derive(Clone, Copy)]
@@ -15,6 +16,70 @@ impl Iterates {
     #[inline(always)]
     pub fn pick(self, copy: u32) -> Mut<f64> {
         if copy == 0 { self.0[0] } else { self.0[1] }
+    }
+}
+
+/// Starts a solve from `x = 0`, whose residual is `b`, and clears its counts.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Begin {
+    /// The batch.
+    pub cells: Cells,
+    /// `b`.
+    pub b: Const<f64>,
+    /// The second copy of `x`.
+    pub x: Mut<f64>,
+    /// `r`.
+    pub r: Mut<f32>,
+    /// Each block's share of `‖b‖²`.
+    pub norms: Mut<[f64; 1]>,
+    /// The batch's counts.
+    pub progress: Mut<Progress>,
+    /// Each lane's wish for an `f64` cycle.
+    pub retries: Mut<u64>,
+    /// Each lane's mark of an answer that needs checking.
+    pub changed: Mut<u64>,
+}
+
+impl Begin {
+    #[inline(always)]
+    fn strips(&self) -> Strips<SUM_RUN> {
+        Strips { lanes: self.cells.lanes, items: self.cells.per_lane() / 4 }
+    }
+
+    /// The norms that it leaves. They take no more room than a residual's.
+    pub fn partials(&self) -> Partials<1> {
+        Partials { sums: self.norms, per_lane: self.strips().blocks() }
+    }
+}
+
+impl Kernel for Begin {
+    fn launch(&self) -> Launch {
+        self.strips().launch(reduce_bytes::<f64>())
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let (strips, lane) = (self.strips(), self.strips().lane(block));
+        let start = self.cells.start(lane);
+        let (b, x, r) =
+            (self.b.skip(start).cast::<Quad<f64>>(), self.x.skip(start), self.r.skip(start));
+        let squares = strips.fold(block, [0.0], |thread, [sum], quad| {
+            let b = b.get(thread, quad).0;
+            x.cast().set(thread, quad, Quad([0.0_f64; 4]));
+            r.cast().set(thread, quad, Quad(array(|k| b[k] as f32)));
+            *sum += fma(b[0], b[0], b[2] * b[2]) + fma(b[1], b[1], b[3] * b[3]);
+        });
+        sum(block, Shared::START, squares, |thread, total| {
+            self.norms.set(thread, block.index(), total);
+            if block.index() == lane * strips.blocks() {
+                self.retries.set(thread, lane, 0);
+                self.changed.set(thread, lane, 0);
+            }
+            if block.index() == 0 {
+                self.progress.set(thread, 0_u32, Progress::default());
+            }
+        });
     }
 }
 
@@ -56,15 +121,15 @@ impl<V: Real> Kernel for Advance<V> {
         let p = self.p.skip(start).cast::<Quad<V>>();
         let from = self.x.pick(lane.current).skip(start).cast::<Quad<f64>>();
         let to = self.x.pick(1 - lane.best).skip(start).cast::<Quad<f64>>();
-        let (alpha, beta) = (lane.step.alpha, lane.step.beta);
-        block.each(|thread| {
-            strips.walk(block, thread, |quad| {
-                let (z, x) = (z.get(thread, quad).0, from.get(thread, quad).0);
-                let old = if beta == 0.0 { [V::ZERO; 4] } else { p.get(thread, quad).0 };
-                let new: [V; 4] = array(|k| fma(V::nearest(-beta), old[k], z[k]));
-                p.set(thread, quad, Quad(new));
-                to.set(thread, quad, Quad(array(|k| fma(alpha, new[k].into(), x[k]))));
-            });
+        strips.each(block, |thread, _, quad| {
+            let (z, x) = (
+                z.get(thread, quad).0,
+                if lane.is_at_zero() { [0.0; 4] } else { from.get(thread, quad).0 },
+            );
+            let old = if lane.step.beta == 0.0 { [V::ZERO; 4] } else { p.get(thread, quad).0 };
+            let (new, x) = lane.step.take(z, old, x);
+            p.set(thread, quad, Quad(new));
+            to.set(thread, quad, Quad(x));
         });
     }
 }
@@ -120,9 +185,7 @@ impl Kernel for Clear {
         let lane = self.lanes.get(block, strips.lane(block));
         let x = self.x.pick(lane.current).skip(self.cells.start(strips.lane(block))).cast();
         if lane.stopped == 0 {
-            block.each(|thread| {
-                strips.walk(block, thread, |quad| x.set(thread, quad, Quad([0.0_f64; 4])))
-            });
+            strips.each(block, |thread, _, quad| x.set(thread, quad, Quad([0.0_f64; 4])));
         }
     }
 }
@@ -150,9 +213,7 @@ impl Kernel for Settle {
         let start = self.cells.start(strips.lane(block));
         let [to, from] = self.x.0.map(|x| x.skip(start).cast::<Quad<f64>>());
         if self.lanes.get(block, strips.lane(block)).best != 0 {
-            block.each(|thread| {
-                strips.walk(block, thread, |quad| to.set(thread, quad, from.get(thread, quad)));
-            });
+            strips.each(block, |thread, _, quad| to.set(thread, quad, from.get(thread, quad)));
         }
     }
 }

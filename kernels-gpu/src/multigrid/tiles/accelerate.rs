@@ -1,11 +1,11 @@
 //! The K-cycle: some levels are solved by two steps of conjugate gradients instead of one cycle.
 //! That keeps the iteration count flat however deep the hierarchy is.
 
-use super::rows::{Row, gather};
+use super::gather::{Gather, Vector, gather_bytes};
 use super::{Rows, Visit, slot};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
@@ -39,11 +39,44 @@ fn bounded_step(energy: f64, [z_r, z_az, z_ap]: [f64; 3]) -> Step {
 /// One node of a [`Probe`].
 #[derive(Clone, Copy)]
 struct Probed<V> {
-    row: Row,
     own: V,
     b: V,
     /// `q`, in the second step.
     earlier: V,
+    /// `A z`, so far.
+    flux: V,
+    /// Its share of `2 z·Az = 2 Σ s z² + Σ w Δz²`, in which both ends count each coupling.
+    twice_energy: V,
+}
+
+impl<V: Real> Probed<V> {
+    #[inline(always)]
+    fn couple(&mut self, weight: V, other: V) {
+        let drop = self.own - other;
+        self.flux = fma(weight, drop, self.flux);
+        self.twice_energy = fma(weight * drop, drop, self.twice_energy);
+    }
+}
+
+impl<V: Real> Vector<V> for Mut<V> {
+    type Key = u32;
+
+    #[inline(always)]
+    fn locate(self, _: impl Reader, node: u32) -> u32 {
+        node
+    }
+
+    #[inline(always)]
+    fn fetch(self, reader: impl Reader, node: u32) -> V {
+        self.get(reader, node)
+    }
+}
+
+/// Shared memory holds the scratch of a sum, the tile's vector, and its far terms.
+const VECTOR_AT: u32 = reduce_bytes::<[f64; 3]>();
+
+const fn terms_at<V>() -> u32 {
+    VECTOR_AT + TILE_NODES * size_of::<V>() as u32
 }
 
 /// Forms the products of one step. The first also leaves `q = A z`, which the second reads.
@@ -57,9 +90,9 @@ pub struct Probe<V> {
     /// 0 or 1.
     pub step: u32,
     /// The step's right-hand side.
-    pub b: Const<V>,
+    pub b: Mut<V>,
     /// Its cycle's result.
-    pub z: Const<V>,
+    pub z: Mut<V>,
     /// `A z₁`.
     pub q: Mut<V>,
     /// Each block's share of `[z·b, z·Az, z·q]`.
@@ -67,64 +100,62 @@ pub struct Probe<V> {
 }
 
 impl<V: Real> Kernel for Probe<V> {
+    const STARTS_EARLY: bool = true;
+
     fn launch(&self) -> Launch {
-        self.visit.launch(TILE_NODES * size_of::<V>() as u32 + reduce_bytes::<[f64; 3]>())
+        let threads = self.visit.tiles.threads();
+        self.visit.launch(terms_at::<V>() + gather_bytes::<V>(threads))
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block) else { return };
+        let Some(task) = self.visit.task(block, block.index()) else { return };
         let (b, z, q) = (self.b.skip(task.start), self.z.skip(task.start), self.q.skip(task.start));
-        let tile = Shared::<V>::START;
-        let value = |thread, vector: Const<V>, node: Option<u32>| {
-            node.map_or(V::ZERO, |node| vector.get(thread, node))
-        };
-        let loaded = block.local(|thread| {
-            let loaded: [_; TILE_RUN] = array(|step| {
-                let node = task.node(thread, step);
-                let earlier =
-                    node.filter(|_| self.step > 0).map_or(V::ZERO, |node| q.get(thread, node));
-                let (own, b) = (value(thread, z, node), value(thread, b, node));
-                Probed { row: self.rows.load(thread, node, step), own, b, earlier }
-            });
-            for step in 0..TILE_RUN {
-                tile.set(thread, slot(thread, step), loaded[step].own);
-            }
-            loaded
+        let (tile, span) = (Shared::<V>::at(VECTOR_AT.into()), self.rows.far_span(block, task));
+        let mut rows = block.local(|thread| self.rows.load(thread, task.nodes(thread)));
+        let (far, scratch) = (self.rows.far.read_only(), Shared::at(terms_at::<V>().into()));
+        let mut gather = Gather::new(block, z, far, span, scratch);
+        block.update(&mut rows, |thread, rows| self.rows.widen(thread, task.nodes(thread), rows));
+        let slots = block.map(&rows, |thread, rows| -> [_; TILE_RUN] {
+            array(|step| self.rows.far_slots(thread, task.nodes(thread)[step], &rows[step]))
         });
-        block.sync();
-        let products = block.map(&loaded, |thread, nodes| {
-            // `z·Az = Σ s z² + ½ Σ w Δz²`, since both ends count each coupling.
-            let mut fluxes: [V; TILE_RUN] = array(|step| nodes[step].own * nodes[step].row.sink());
-            let mut twice_energy = V::ZERO;
-            for step in 0..TILE_RUN {
-                twice_energy = fma(fluxes[step], nodes[step].own + nodes[step].own, twice_energy);
-            }
-            let mut couple = |step: usize, weight: V, other: V| {
-                let drop = nodes[step].own - other;
-                fluxes[step] = fma(weight, drop, fluxes[step]);
-                twice_energy = fma(weight * drop, drop, twice_energy);
-            };
-            for step in 0..TILE_RUN {
-                nodes[step]
-                    .row
-                    .each_near(thread, tile, |weight, other| couple(step, weight, other));
-            }
-            let far: [_; TILE_RUN] = array(|step| nodes[step].row.far_slots());
-            gather(thread, self.rows.far.read_only(), far, |node| value(thread, z, node), couple);
 
-            let (mut z_b, mut z_q) = (V::ZERO, V::ZERO);
+        block.await_earlier();
+        let mut nodes = block.map(&slots, |thread, slots| {
+            array(|step| {
+                let node = task.nodes(thread)[step];
+                let earlier = if self.step > 0 { q.get(thread, node) } else { V::ZERO };
+                let (own, b) = (z.get(thread, node), b.get(thread, node));
+                (slots[step], Probed { own, b, earlier, flux: V::ZERO, twice_energy: V::ZERO })
+            })
+        });
+        gather.stage(z);
+        block.update(&mut nodes, |thread, nodes: &mut [(_, Probed<V>); TILE_RUN]| {
             for step in 0..TILE_RUN {
-                let Probed { own, b, earlier, .. } = nodes[step];
-                (z_b, z_q) = (fma(own, b, z_b), fma(own, earlier, z_q));
-                if let (0, Some(node)) = (self.step, task.node(thread, step)) {
-                    q.set(thread, node, fluxes[step]);
+                tile.set(thread, slot(thread, step), nodes[step].1.own);
+            }
+        });
+        gather.deliver(z, &mut nodes, Probed::couple);
+        block.sync();
+        let products = block.map(&nodes, |thread, nodes| {
+            let ([mut z_b, mut twice_energy, mut z_q], rows) =
+                ([V::ZERO; 3], block.own(&rows, thread));
+            for step in 0..TILE_RUN {
+                let (mut probed, row) = (nodes[step].1, rows[step]);
+                row.each_near(thread, tile, |weight, other| probed.couple(weight, other));
+                let (own, sunk) = (probed.own, probed.own * row.sink());
+                if let Some(node) = task.node(thread, step) {
+                    twice_energy = twice_energy + fma(sunk, own + own, probed.twice_energy);
+                    (z_b, z_q) = (fma(own, probed.b, z_b), fma(own, probed.earlier, z_q));
+                    if self.step == 0 {
+                        q.set(thread, node, probed.flux + sunk);
+                    }
                 }
             }
             [z_b.into(), 0.5 * twice_energy.into(), z_q.into()]
         });
         let store = |thread, products| self.products.set(thread, block.index(), products);
-        sum(block, tile.skip(TILE_NODES).cast(), products, store);
+        sum(block, Shared::START, products, store);
     }
 }
 
@@ -142,12 +173,14 @@ pub struct Combine {
     /// 0 or 1.
     pub step: u32,
     /// What [`Probe`] left.
-    pub products: Const<[f64; 3]>,
+    pub products: Mut<[f64; 3]>,
     /// One for each lane.
     pub mixtures: Mut<Mixture>,
 }
 
 impl Kernel for Combine {
+    const STARTS_EARLY: bool = true;
+
     fn launch(&self) -> Launch {
         lane_launch(self.visit.cells.lanes, self.usual_tiles)
     }
@@ -161,6 +194,7 @@ impl Kernel for Combine {
         }
         let products =
             self.products.skip(cells.copy(lane) as usize * tiles.count as usize + first as usize);
+        block.await_earlier();
         let shares = block.local(|thread| share_of(block, thread, products, end - first));
         sum(block, Shared::START, shares, |thread, products| {
             let mixture = if first == end {

@@ -1,11 +1,11 @@
 //! A lane's last level, solved by a dense inverse in `f64`.
 
-use super::{Source, Tiles, Visit};
-use crate::multigrid::coarsen::Graph;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
-use crate::tuning::{DENSE_NODES, MAP_THREADS};
+use super::{Tile, Tiles, Visit};
+use crate::multigrid::coarsen::{Edge, Graph};
+use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
+use crate::tuning::DENSE_NODES;
 
-/// Threads that share a row of the product.
+/// Threads that share a row.
 const ROW_THREADS: u32 = 4;
 
 /// Inverts each tile's matrix by symmetric Gauss-Jordan elimination.
@@ -20,85 +20,150 @@ pub struct Invert {
     pub graph: Graph,
     /// The tiles, each the whole of an operator.
     pub tiles: Tiles,
-    /// `tiles.largest²` values for each tile, zeroed before. A tile's rows are `count` long.
+    /// `tiles.largest²` values for each tile. A tile's rows are `count` long.
     pub inverses: Mut<f64>,
+    /// Counts the pivots of zero.
+    pub singular: Mut<u64>,
+}
+
+/// A thread's entries of its row: every [`ROW_THREADS`]th column.
+const ENTRIES: usize = (DENSE_NODES / ROW_THREADS) as usize;
+
+/// A thread's part of a matrix under elimination.
+#[derive(Clone, Copy)]
+struct Part {
+    entries: [f64; ENTRIES],
+    sink: f64,
+}
+
+/// A thread's row, and its first column.
+#[inline(always)]
+fn row_and_column(thread: impl Thread) -> (u32, u32) {
+    (thread.index() / ROW_THREADS, thread.index() % ROW_THREADS)
+}
+
+/// Calls `body(entry, column)` for a thread's columns in a matrix of `size`.
+#[inline(always)]
+fn each_column(thread: impl Thread, size: u32, mut body: impl FnMut(usize, u32)) {
+    for entry in 0..ENTRIES {
+        let column = entry as u32 * ROW_THREADS + row_and_column(thread).1;
+        if column < size {
+            body(entry, column);
+        }
+    }
+}
+
+/// Gives all threads of a row the total of their values.
+#[inline(always)]
+fn sum_rows<B: Block>(block: B, values: &mut B::Local<f64>) {
+    for round in 0..ROW_THREADS.ilog2() {
+        block.shuffle(values, |place| place ^ 1 << round, |_, own, other| own + other);
+    }
+}
+
+fn threads(tiles: Tiles) -> u32 {
+    (tiles.largest * ROW_THREADS).next_multiple_of(WARP)
+}
+
+impl Invert {
+    #[inline(always)]
+    fn load(&self, thread: impl Thread, tile: Tile) -> Part {
+        let (mut part, (row, _)) =
+            (Part { entries: [0.0; ENTRIES], sink: 0.0 }, row_and_column(thread));
+        if row < tile.count {
+            let node = self.graph.nodes.get(thread, tile.first + row);
+            part.sink = node.sink().into();
+            for slot in node.slots() {
+                let Edge { to, weight } = self.graph.edges.get(thread, slot);
+                each_column(thread, tile.count, |entry, column| {
+                    let old = part.entries[entry];
+                    part.entries[entry] =
+                        if tile.first + column == to { weight.into() } else { old };
+                });
+            }
+        }
+        part
+    }
 }
 
 impl Kernel for Invert {
     fn launch(&self) -> Launch {
-        let threads = (self.tiles.largest * ROW_THREADS).next_multiple_of(WARP).min(MAP_THREADS);
-        let shared_bytes = 2 * DENSE_NODES * size_of::<f64>() as u32;
-        Launch { blocks: self.tiles.count as usize, threads, shared_bytes }
+        let shared_bytes = 2 * (DENSE_NODES + 1) * size_of::<f64>() as u32;
+        Launch { blocks: self.tiles.count as usize, threads: threads(self.tiles), shared_bytes }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let tile = self.tiles.list.get(block, block.index());
         let (size, room) = (tile.count, self.tiles.largest.pow(2) as usize);
-        let matrix = self.inverses.skip(block.index() as usize * room);
-        let [sinks, pivot_row] = [0, 1].map(|k| Shared::<f64>::START.skip(k * DENSE_NODES));
-        block.each(|thread| {
-            let row = thread.index();
-            if row < size {
-                let node = self.graph.nodes.get(thread, tile.first + row);
-                sinks.set(thread, row, node.sink().into());
-                for slot in node.slots() {
-                    let edge = self.graph.edges.get(thread, slot);
-                    matrix.set(thread, row * size + edge.to - tile.first, edge.weight.into());
+        let mut parts = block.local(|thread| self.load(thread, tile));
+        for pivot in 0..size {
+            // The pivot's row and then its sink, in two places that are used in turn.
+            let pivot_row = Shared::<f64>::START.skip(pivot % 2 * (DENSE_NODES + 1));
+            block.update(&mut parts, |thread, part| {
+                let (row, first) = row_and_column(thread);
+                if row == pivot {
+                    each_column(thread, size, |entry, column| {
+                        // Its own row and column start afresh, as if its entry were 1.
+                        pivot_row.set(
+                            thread,
+                            column,
+                            if column == pivot { 1.0 } else { part.entries[entry] },
+                        );
+                        part.entries[entry] = 0.0;
+                    });
+                    if first == 0 {
+                        pivot_row.set(thread, DENSE_NODES, part.sink);
+                    }
                 }
+            });
+            block.sync();
+            let mut couplings = block.local(|thread| {
+                let mut sum = 0.0;
+                each_column(thread, size, |_, column| {
+                    sum += if column > pivot { pivot_row.get(thread, column) } else { 0.0 };
+                });
+                sum
+            });
+            sum_rows(block, &mut couplings);
+            block.update(&mut parts, |thread, part| {
+                let (sink, (row, _)) = (pivot_row.get(thread, DENSE_NODES), row_and_column(thread));
+                let diagonal = sink + block.own(&couplings, thread);
+                if row >= size {
+                    return;
+                }
+                if diagonal == 0.0 && thread.index() == 0 {
+                    self.singular.atomic(thread, 0_u32, Atomic::Add, 1);
+                }
+                let share =
+                    if diagonal > 0.0 { pivot_row.get(thread, row) / diagonal } else { 0.0 };
+                each_column(thread, size, |entry, column| {
+                    let old = if column == pivot { 0.0 } else { part.entries[entry] };
+                    part.entries[entry] = fma(share, pivot_row.get(thread, column), old);
+                });
+                part.sink = fma(share, sink, part.sink);
+            });
+        }
+        let matrix = self.inverses.skip(block.index() as usize * room);
+        block.update(&mut parts, |thread, part| {
+            let (row, _) = row_and_column(thread);
+            if row < size {
+                each_column(thread, size, |entry, column| {
+                    matrix.set(thread, row * size + column, part.entries[entry])
+                });
             }
         });
-        block.sync();
-        for pivot in 0..size {
-            block.each(|thread| {
-                if thread.index() < size {
-                    pivot_row.set(
-                        thread,
-                        thread.index(),
-                        matrix.get(thread, pivot * size + thread.index()),
-                    );
-                }
-            });
-            block.sync();
-            let sink = sinks.get(block, pivot);
-            let diagonal =
-                (pivot + 1..size).fold(sink, |sum, later| sum + pivot_row.get(block, later));
-            let inverse = if diagonal > 0.0 { 1.0 / diagonal } else { 0.0 };
-            // The pivot's own row and column start afresh, as if its entry were 1.
-            let factor =
-                |thread, index| if index == pivot { 1.0 } else { pivot_row.get(thread, index) };
-            block.each(|thread| {
-                let (mut row, part) = (thread.index() / ROW_THREADS, thread.index() % ROW_THREADS);
-                while row < size {
-                    let share = factor(thread, row) * inverse;
-                    for column in (part..size).step_by(ROW_THREADS as usize) {
-                        let fresh = row == pivot || column == pivot;
-                        let old = if fresh { 0.0 } else { matrix.get(thread, row * size + column) };
-                        matrix.set(
-                            thread,
-                            row * size + column,
-                            fma(share, factor(thread, column), old),
-                        );
-                    }
-                    if part == 0 && row > pivot {
-                        sinks.set(thread, row, fma(share, sink, sinks.get(thread, row)));
-                    }
-                    row += block.threads() / ROW_THREADS;
-                }
-            });
-            block.sync();
-        }
     }
 }
 
-/// Takes the right-hand side and multiplies it by the inverse.
+/// Multiplies the right-hand side by the inverse.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct SolveDense<V> {
     /// The tiles.
     pub visit: Visit,
     /// The right-hand side.
-    pub source: Source<V>,
+    pub b: Mut<V>,
     /// What [`Invert`] left.
     pub inverses: Const<f64>,
     /// The solution.
@@ -106,43 +171,48 @@ pub struct SolveDense<V> {
 }
 
 impl<V: Real> Kernel for SolveDense<V> {
+    const STARTS_EARLY: bool = true;
+
     fn launch(&self) -> Launch {
-        let threads = (self.visit.tiles.largest * ROW_THREADS).next_multiple_of(WARP);
-        Launch { threads, ..self.visit.launch(DENSE_NODES * size_of::<f64>() as u32) }
+        Launch {
+            threads: threads(self.visit.tiles),
+            ..self.visit.launch(DENSE_NODES * size_of::<f64>() as u32)
+        }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block) else { return };
+        let Some(task) = self.visit.task(block, block.index()) else { return };
         let (size, room) = (task.tile.count, self.visit.tiles.largest.pow(2) as usize);
         let (inverse, b) = (self.inverses.skip(task.ordinal as usize * room), Shared::<f64>::START);
+        let entries = block.local(|thread| {
+            let (mut entries, (row, _)) = ([0.0; ENTRIES], row_and_column(thread));
+            let size = if row < size { size } else { 0 };
+            each_column(thread, size, |entry, column| {
+                entries[entry] = inverse.get(thread, row * size + column)
+            });
+            entries
+        });
+        let node = |place: u32| (place < size).then_some(task.tile.first + place);
+        block.await_earlier();
         block.each(|thread| {
-            if thread.index() < size {
-                let [value] =
-                    self.source.take(thread, task, [Some(task.tile.first + thread.index())]);
-                b.set(thread, thread.index(), value.into());
+            if let Some(node) = node(thread.index()) {
+                b.set(thread, thread.index(), self.b.skip(task.start).get(thread, node).into());
             }
         });
         block.sync();
-        let mut sums = block.local(|thread| {
-            let (row, part) = (thread.index() / ROW_THREADS, thread.index() % ROW_THREADS);
-            // A constant count of steps, so that all loads are in flight together.
+        let mut sums = block.map(&entries, |thread, entries| {
             let mut sum = 0.0;
-            for step in 0..DENSE_NODES / ROW_THREADS {
-                let column = step * ROW_THREADS + part;
-                let present = row < size && column < size;
-                let entry = if present { inverse.get(thread, row * size + column) } else { 0.0 };
-                sum = fma(entry, if present { b.get(thread, column) } else { 0.0 }, sum);
-            }
+            each_column(thread, size, |entry, column| {
+                sum = fma(entries[entry], b.get(thread, column), sum)
+            });
             sum
         });
-        for round in 0..ROW_THREADS.ilog2() {
-            block.shuffle(&mut sums, |place| place ^ 1 << round, |_, own, other| own + other);
-        }
+        sum_rows(block, &mut sums);
         block.update(&mut sums, |thread, sum| {
-            let row = thread.index() / ROW_THREADS;
-            if thread.index() % ROW_THREADS == 0 && row < size {
-                self.z.skip(task.start).set(thread, task.tile.first + row, V::nearest(*sum));
+            let (row, first) = row_and_column(thread);
+            if let (0, Some(node)) = (first, node(row)) {
+                self.z.skip(task.start).set(thread, node, V::nearest(*sum));
             }
         });
     }

@@ -3,22 +3,27 @@
 //! One block smooths one tile in registers and shared memory, and holds the values outside it
 //! fixed meanwhile. A visit to a level is thus two launches and two passes over its rows, however
 //! many sweeps it makes. A lane's last level is one small tile, which is solved exactly.
+//!
+//! The small levels are bound by latency. So these kernels start early: a block loads all that
+//! set-up has fixed, and only then waits for the vectors.
 
 mod accelerate;
 mod dense;
+mod gather;
 mod restrict;
 mod rows;
 mod smooth;
 
 pub use accelerate::{Combine, Mixture, Probe};
 pub use dense::{Invert, SolveDense};
-pub use restrict::{CountTerms, ListTerms, Restriction, Source};
-pub use rows::{Pack, Remainder, Rows, Slots};
-pub use smooth::{Ascend, Correction, DEGREE, Descend};
+pub use gather::Slots;
+pub use restrict::{CountTerms, ListTerms, Restrict, Restriction};
+pub use rows::{Pack, Remainder, Rows};
+pub use smooth::{Ascend, Correction, DEGREE, Descend, FirstStep};
 
 use super::Cells;
 use super::krylov::Lane;
-use crate::simt::{Block, Const, Launch, Thread, WARP};
+use crate::simt::{Block, Const, Launch, Mut, Real, Thread, WARP, array};
 use crate::tuning::TILE_RUN;
 
 /// Consecutive nodes of one operator.
@@ -37,6 +42,18 @@ pub struct Tile {
 
 crate::plain!(Tile = 16);
 
+impl Tile {
+    /// Calls `body` for each of a thread's nodes.
+    #[inline(always)]
+    fn each_node(self, thread: impl Thread, mut body: impl FnMut(u32)) {
+        for step in 0..TILE_RUN {
+            if slot(thread, step) < self.count {
+                body(self.first + slot(thread, step));
+            }
+        }
+    }
+}
+
 /// Tiles of one level.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -52,21 +69,15 @@ pub struct Tiles {
 impl Tiles {
     /// One block for each tile of each copy, with [`TILE_RUN`] nodes to a thread.
     fn launch(self, copies: u32, shared_bytes: u32) -> Launch {
-        let threads = self.largest.div_ceil(TILE_RUN as u32).next_multiple_of(WARP);
-        Launch { blocks: self.count as usize * copies as usize, threads, shared_bytes }
+        Launch {
+            blocks: self.count as usize * copies as usize,
+            threads: self.threads(),
+            shared_bytes,
+        }
     }
 
-    /// Runs `body(thread, tile, node)` for every node, in a launch of one copy.
-    #[inline(always)]
-    fn each_node<B: Block>(self, block: B, body: impl Fn(B::Thread, Tile, u32)) {
-        let tile = self.list.get(block, block.index());
-        block.each(|thread| {
-            for step in 0..TILE_RUN {
-                if slot(thread, step) < tile.count {
-                    body(thread, tile, tile.first + slot(thread, step));
-                }
-            }
-        });
+    fn threads(self) -> u32 {
+        self.largest.div_ceil(TILE_RUN as u32).next_multiple_of(WARP)
     }
 }
 
@@ -108,12 +119,16 @@ impl Visit {
         self.tiles.launch(self.cells.copies(), shared_bytes)
     }
 
+    /// The task with this number, unless its lane has stopped.
     #[inline(always)]
-    fn task(self, block: impl Block) -> Option<Task> {
-        let (copy, ordinal) = (block.index() / self.tiles.count, block.index() % self.tiles.count);
-        let tile = self.tiles.list.get(block, ordinal);
+    fn task(self, block: impl Block, number: u32) -> Option<Task> {
+        let (copy, ordinal) = (number / self.tiles.count, number % self.tiles.count);
+        // Most operators have as many tiles as the next, so a guess at the lane saves a latency.
+        let guess = self.cells.operator(ordinal / self.tiles.count.div_ceil(self.cells.operators));
+        let is_running = |operator| self.lanes.get(block, copy + operator).stopped == 0;
+        let (tile, guessed) = (self.tiles.list.get(block, ordinal), is_running(guess));
+        let running = if tile.operator == guess { guessed } else { is_running(tile.operator) };
         let (lane, copy) = (copy + tile.operator, copy as usize);
-        let running = self.lanes.get(block, lane).stopped == 0;
         running.then_some(Task { tile, ordinal, lane, copy, start: copy * self.nodes })
     }
 }
@@ -124,5 +139,21 @@ impl Task {
     fn node(self, thread: impl Thread, step: usize) -> Option<u32> {
         let slot = slot(thread, step);
         (slot < self.tile.count).then_some(self.tile.first + slot)
+    }
+
+    /// A thread's nodes. Past the tile's end it repeats the last, so that no load needs a test.
+    #[inline(always)]
+    fn nodes(self, thread: impl Thread) -> [u32; TILE_RUN] {
+        array(|step| self.tile.first + slot(thread, step).min(self.tile.count - 1))
+    }
+
+    /// Writes the values of those that are the thread's own.
+    #[inline(always)]
+    fn store<V: Real>(self, thread: impl Thread, vector: Mut<V>, values: [V; TILE_RUN]) {
+        for step in 0..TILE_RUN {
+            if let Some(node) = self.node(thread, step) {
+                vector.set(thread, node, values[step]);
+            }
+        }
     }
 }

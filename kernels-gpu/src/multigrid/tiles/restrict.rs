@@ -4,99 +4,110 @@
 //! `w_ij u_j` missing. The next level adds them while it sums each node's children. For that the
 //! finer level's output is one vector for each copy: the residuals, then the values.
 
-use super::rows::{Slots, gather};
-use super::{Mixture, Rows, Task, Tiles};
-use crate::multigrid::NONE;
+use super::{Rows, Tiles, Visit};
 use crate::multigrid::coarsen::{Edge, Families};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Thread, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Thread, WARP, array, fma};
+use crate::tuning::{MAP_THREADS, RESTRICT_RUN};
 
 /// The sums that take a finer level's output to this level.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Restriction {
-    /// Each node's first four children, or [`NONE`].
-    pub children: Mut<Quad<u32>>,
-    /// Each node's further terms.
-    pub ranges: Mut<Slots>,
-    /// Further children, and the children's far couplings.
+    /// Each node's first term, and the number of terms.
+    pub starts: Const<u64>,
+    /// The residual of each child, and the values across its far couplings.
     pub terms: Mut<Edge>,
     /// Nodes on the finer level.
     pub finer_nodes: usize,
 }
 
-crate::plain!(Restriction = 32);
-
-/// Where a level's right-hand side comes from. It ends up in `b`.
+/// Sums each node's terms.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Source<V> {
+pub struct Restrict<V> {
+    /// All tiles of the level.
+    pub visit: Visit,
+    /// The terms.
+    pub restriction: Restriction,
+    /// So many threads share a node, as a power of two. Deep levels have few nodes with many terms.
+    pub sharing: u32,
+    /// The finer level's output.
+    pub finer: Mut<V>,
     /// The right-hand side.
     pub b: Mut<V>,
-    /// The finer level's output; null if `b` has been written already.
-    pub finer: Const<V>,
-    /// The sums over `finer`.
-    pub restriction: Restriction,
-    /// Null, except in the second of two steps. That solves for `b − αq`.
-    pub first_step: Const<Mixture>,
-    /// `q`.
-    pub q: Const<V>,
 }
 
-impl<V: Real> Source<V> {
-    /// The right-hand sides of some nodes. All loads come before any sum, so that they overlap.
+impl<V: Real> Restrict<V> {
     #[inline(always)]
-    pub(super) fn take<const N: usize>(
-        &self,
-        thread: impl Thread,
-        task: Task,
-        nodes: [Option<u32>; N],
-    ) -> [V; N] {
-        let b = self.b.skip(task.start);
-        let values = if !self.first_step.is_null() {
-            let alpha = self.first_step.get(thread, task.lane).first;
-            let rest = |node| {
-                fma(V::from(-alpha), self.q.skip(task.start).get(thread, node), b.get(thread, node))
-            };
-            array(|k| nodes[k].map_or(V::ZERO, rest))
-        } else if !self.finer.is_null() {
-            self.restrict(thread, task, nodes)
-        } else {
-            return array(|k| nodes[k].map_or(V::ZERO, |node| b.get(thread, node)));
+    fn blocks_per_tile(&self) -> u32 {
+        (self.visit.tiles.largest << self.sharing).div_ceil(MAP_THREADS)
+    }
+
+    /// A thread's next terms from `start` on. Those past `end` have no weight.
+    #[inline(always)]
+    fn terms(&self, reader: impl Reader, start: u32, end: u32) -> [Edge; RESTRICT_RUN] {
+        array(|k| {
+            let slot = start + ((k as u32) << self.sharing);
+            let terms = self.restriction.terms.read_only();
+            if slot < end { terms.get(reader, slot) } else { Edge { to: 0, weight: 0.0 } }
+        })
+    }
+}
+
+impl<V: Real> Kernel for Restrict<V> {
+    const STARTS_EARLY: bool = true;
+
+    fn launch(&self) -> Launch {
+        let (tiles, parts) = (self.visit.launch(0), self.blocks_per_tile());
+        let threads = (self.visit.tiles.largest << self.sharing)
+            .div_ceil(parts.max(1))
+            .next_multiple_of(WARP);
+        Launch { blocks: tiles.blocks * parts as usize, threads, ..tiles }
+    }
+
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let parts = self.blocks_per_tile();
+        let Some(task) = self.visit.task(block, block.index() / parts) else { return };
+        let (first, share) = (block.index() % parts * block.threads(), (1 << self.sharing) - 1);
+        let finer = self.finer.skip(2 * task.copy * self.restriction.finer_nodes);
+        let node = |place: u32| {
+            let slot = (first + place) >> self.sharing;
+            (slot < task.tile.count).then_some(task.tile.first + slot)
         };
-        for k in 0..N {
-            if let Some(node) = nodes[k] {
-                b.set(thread, node, values[k]);
-            }
-        }
-        values
-    }
-
-    #[inline(always)]
-    fn restrict<const N: usize>(
-        &self,
-        thread: impl Thread,
-        task: Task,
-        nodes: [Option<u32>; N],
-    ) -> [V; N] {
-        let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
-        let finer = self.finer.skip(2 * task.copy * finer_nodes);
-        let (children, ranges) = (children.read_only(), ranges.read_only());
-        let lists: [_; N] =
-            array(|k| nodes[k].map_or(Slots::default(), |node| ranges.get(thread, node)));
-        let children: [_; N] =
-            array(|k| nodes[k].map_or([NONE; 4], |node| children.get(thread, node).0));
-        let residual = |child| if child == NONE { V::ZERO } else { finer.get(thread, child) };
-        let residuals: [[V; 4]; N] = array(|k| array(|child| residual(children[k][child])));
-        let mut sums = [V::ZERO; N];
-        let fetch = |index: Option<u32>| index.map_or(V::ZERO, |index| finer.get(thread, index));
-        gather(thread, terms.read_only(), lists, fetch, |k, weight, value| {
-            sums[k] = fma(weight, value, sums[k]);
+        let located = block.local(|thread| {
+            let bound = |node| self.restriction.starts.get(thread, node) as u32;
+            let (start, end) =
+                node(thread.index()).map_or((0, 0), |node| (bound(node), bound(node + 1)));
+            let start = start + (thread.index() & share);
+            (start, end, self.terms(thread, start, end))
         });
-        array(|k| (0..4).fold(sums[k], |sum, child| sum + residuals[k][child]))
+        block.await_earlier();
+        let mut sums = block.map(&located, |thread, &(mut start, end, mut terms)| {
+            let mut sum = V::ZERO;
+            while start < end {
+                let values: [V; RESTRICT_RUN] = array(|k| {
+                    if terms[k].weight > 0.0 { finer.get(thread, terms[k].to) } else { V::ZERO }
+                });
+                let weights: [f32; RESTRICT_RUN] = array(|k| terms[k].weight);
+                start += (RESTRICT_RUN as u32) << self.sharing;
+                terms = self.terms(thread, start, end);
+                sum = (0..RESTRICT_RUN).fold(sum, |sum, k| fma(weights[k].into(), values[k], sum));
+            }
+            sum
+        });
+        for round in 0..self.sharing {
+            block.shuffle(&mut sums, |place| place ^ 1 << round, |_, own, other| own + other);
+        }
+        block.update(&mut sums, |thread, sum| {
+            if let (0, Some(node)) = (thread.index() & share, node(thread.index())) {
+                self.b.skip(task.start).set(thread, node, *sum);
+            }
+        });
     }
 }
 
-/// Counts each node's further terms.
+/// Counts each node's terms.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CountTerms {
@@ -117,15 +128,13 @@ impl Kernel for CountTerms {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        self.tiles.each_node(block, |thread, _, node| {
-            let terms = |(rank, child)| {
-                self.finer.remainder(thread, child).far_slots().count + u32::from(rank >= 4)
-            };
-            self.counts.set(
-                thread,
-                node,
-                self.families.children(thread, node).enumerate().map(terms).sum::<u32>().into(),
-            );
+        let tile = self.tiles.list.get(block, block.index());
+        block.each(|thread| {
+            tile.each_node(thread, |node| {
+                let terms = |child| 1 + self.finer.far_edges(thread, child).len();
+                let count: usize = self.families.children(thread, node).map(terms).sum();
+                self.counts.set(thread, node, count as u64);
+            });
         });
     }
 }
@@ -147,26 +156,23 @@ impl Kernel for ListTerms {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let CountTerms { tiles, families, finer, counts } = self.counted;
-        let Restriction { children, ranges, terms, finer_nodes } = self.restriction;
-        tiles.each_node(block, |thread, _, node| {
-            let start = counts.get(thread, node) as u32;
-            let (mut first_four, mut end) = ([NONE; 4], start);
-            let mut append = |to, weight| {
-                terms.set(thread, end, Edge { to, weight });
-                end += 1;
-            };
-            for (rank, child) in families.children(thread, node).enumerate() {
-                first_four = array(|k| if k == rank { child } else { first_four[k] });
-                if rank >= 4 {
+        let CountTerms { tiles, families, finer, .. } = self.counted;
+        let Restriction { starts, terms, finer_nodes } = self.restriction;
+        let tile = tiles.list.get(block, block.index());
+        block.each(|thread| {
+            tile.each_node(thread, |node| {
+                let mut end = starts.get(thread, node) as u32;
+                let mut append = |to, weight| {
+                    terms.set(thread, end, Edge { to, weight });
+                    end += 1;
+                };
+                for child in families.children(thread, node) {
                     append(child, 1.0);
+                    for edge in finer.far_edges(thread, child) {
+                        append(finer_nodes as u32 + edge.to, edge.weight);
+                    }
                 }
-                for edge in finer.far_edges(thread, finer.remainder(thread, child)) {
-                    append(finer_nodes as u32 + edge.to, edge.weight);
-                }
-            }
-            children.set(thread, node, Quad(first_four));
-            ranges.set(thread, node, Slots { start, count: end - start });
+            });
         });
     }
 }

@@ -3,14 +3,14 @@
 //! A node's first eight couplings within its tile are *near*: one word each, with the weight in
 //! the upper 22 bits and the neighbour's slot below. All others are *far*.
 
-use super::{Tile, Tiles, slot};
+use super::{Slots, Task, Tile, Tiles};
+use crate::block::{exclusive_scan, reduce_bytes};
 use crate::multigrid::coarsen::{Edge, Graph};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, Thread, array};
-use crate::tuning::TILE_NODES;
+use crate::tuning::{TILE_NODES, TILE_RUN};
 
 const SLOT_BITS: u32 = TILE_NODES - 1;
-/// Marks a row that has more than four near couplings.
-const WIDE: u32 = 1 << 31;
+const NEAR: usize = 8;
 
 /// The weight with its slot bits rounded away. Both ends of a coupling round alike.
 #[inline(always)]
@@ -18,64 +18,22 @@ fn rounded(weight: f32) -> u32 {
     (weight.to_bits() + TILE_NODES / 2) & !SLOT_BITS
 }
 
-/// All of a row but its near couplings.
+/// All of a row but its couplings.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(16))]
+#[repr(C, align(8))]
 pub struct Remainder {
+    /// Negated in a row that has more than four near couplings.
     sink: f32,
     /// The sum of the far couplings.
     far_weight: f32,
-    far_start: u32,
-    /// The number of far couplings, and [`WIDE`].
-    far_count: u32,
 }
 
-crate::plain!(Remainder = 16);
+crate::plain!(Remainder = 8);
 
 impl Remainder {
     #[inline(always)]
-    pub(super) fn far_slots(self) -> Slots {
-        Slots { start: self.far_start, count: self.far_count & !WIDE }
-    }
-}
-
-/// A run of edges.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(8))]
-pub struct Slots {
-    pub(super) start: u32,
-    pub(super) count: u32,
-}
-
-crate::plain!(Slots = 8);
-
-/// Walks several lists of edges in step, and calls `body(list, weight, fetch(end))` for each edge.
-///
-/// Two edges of every list are in flight together. One after the other, each would wait for its
-/// own chain of loads, and the whole block with it.
-#[inline(always)]
-pub(super) fn gather<V: Real, const N: usize>(
-    reader: impl Reader,
-    edges: Const<Edge>,
-    lists: [Slots; N],
-    fetch: impl Fn(Option<u32>) -> V,
-    mut body: impl FnMut(usize, V, V),
-) {
-    const BATCH: usize = 2;
-    let longest = (0..N).fold(0, |longest, list| longest.max(lists[list].count));
-    for batch in 0..longest.div_ceil(BATCH as u32) {
-        let edge = |list: Slots, k| (k < list.count).then(|| edges.get(reader, list.start + k));
-        let found: [[_; BATCH]; N] =
-            array(|list| array(|k| edge(lists[list], batch * BATCH as u32 + k as u32)));
-        let values: [[V; BATCH]; N] =
-            array(|list| array(|k| fetch(found[list][k].map(|edge| edge.to))));
-        for list in 0..N {
-            for k in 0..BATCH {
-                if let Some(edge) = found[list][k] {
-                    body(list, edge.weight.into(), values[list][k]);
-                }
-            }
-        }
+    fn is_wide(self) -> bool {
+        self.sink.is_sign_negative()
     }
 }
 
@@ -89,8 +47,12 @@ pub struct Rows {
     pub wide: Mut<Quad<u32>>,
     /// The rest of each row.
     pub remainders: Mut<Remainder>,
-    /// The far couplings, in the slots that the level's graph has.
+    /// The far couplings. A tile's are consecutive, within the slots that the graph has for it.
     pub far: Mut<Edge>,
+    /// Each row's part of them.
+    pub far_of_rows: Mut<Slots>,
+    /// Each tile's part.
+    pub far_of_tiles: Mut<Slots>,
 }
 
 /// One row, in registers.
@@ -102,61 +64,78 @@ pub(super) struct Row {
 }
 
 impl Rows {
-    /// The row of `node`, or an empty one for a slot past the tile's end.
+    /// A thread's rows, yet to be [widened](Self::widen).
     #[inline(always)]
-    pub(super) fn load(self, thread: impl Thread, node: Option<u32>, step: usize) -> Row {
-        let unused = [slot(thread, step); 4];
-        let Some(node) = node else {
-            return Row { near: unused, wide: unused, remainder: Remainder::default() };
-        };
-        let near = self.near.read_only().get(thread, node).0;
-        let remainder = self.remainder(thread, node);
-        let is_wide = remainder.far_count & WIDE != 0;
-        let wide = if is_wide { self.wide.read_only().get(thread, node).0 } else { unused };
-        Row { near, wide, remainder }
+    pub(super) fn load(self, reader: impl Reader, nodes: [u32; TILE_RUN]) -> [Row; TILE_RUN] {
+        array(|step| Row {
+            near: self.near.read_only().get(reader, nodes[step]).0,
+            wide: [0; 4],
+            remainder: self.remainders.read_only().get(reader, nodes[step]),
+        })
     }
 
+    /// Completes those rows. It waits for their loads, so others should start before.
     #[inline(always)]
-    pub(super) fn remainder(self, reader: impl Reader, node: u32) -> Remainder {
-        self.remainders.read_only().get(reader, node)
+    pub(super) fn widen(
+        self,
+        reader: impl Reader,
+        nodes: [u32; TILE_RUN],
+        rows: &mut [Row; TILE_RUN],
+    ) {
+        for step in 0..TILE_RUN {
+            if rows[step].remainder.is_wide() {
+                rows[step].wide = self.wide.read_only().get(reader, nodes[step]).0;
+            }
+        }
+    }
+
+    /// The far couplings of a block's tile.
+    #[inline(always)]
+    pub(super) fn far_span(self, block: impl Block, task: Task) -> Slots {
+        self.far_of_tiles.read_only().get(block, task.ordinal)
+    }
+
+    /// The far couplings of a row that has been loaded.
+    #[inline(always)]
+    pub(super) fn far_slots(self, reader: impl Reader, node: u32, row: &Row) -> Slots {
+        if row.far_weight() > 0.0 {
+            self.far_of_rows.read_only().get(reader, node)
+        } else {
+            Slots::default()
+        }
     }
 
     /// The sum of a row's far couplings, to the precision of `V`. The next level adds them one by
     /// one, and what the two disagree on would act as a source.
     #[inline(always)]
-    pub(super) fn exact_far_weight<V: Real>(self, reader: impl Reader, row: &Row) -> V {
+    pub(super) fn exact_far_weight<V: Real>(self, reader: impl Reader, node: u32, row: &Row) -> V {
         if size_of::<V>() == size_of::<f32>() {
             return row.far_weight().into();
         }
-        self.far_edges(reader, row.remainder).fold(V::ZERO, |sum, edge| sum + edge.weight.into())
+        self.far_edges(reader, node).fold(V::ZERO, |sum, edge| sum + edge.weight.into())
     }
 
     #[inline(always)]
     pub(super) fn far_edges(
         self,
         reader: impl Reader,
-        of: Remainder,
-    ) -> impl Iterator<Item = Edge> {
+        node: u32,
+    ) -> impl ExactSizeIterator<Item = Edge> {
         let far: Const<Edge> = self.far.read_only();
-        let Slots { start, count } = of.far_slots();
-        (start..start + count).map(move |slot| far.get(reader, slot))
+        let Slots { start, end } = self.far_of_rows.read_only().get(reader, node);
+        (start..end).map(move |slot| far.get(reader, slot))
     }
 }
 
 impl Row {
     #[inline(always)]
     pub fn sink<V: Real>(&self) -> V {
-        self.remainder.sink.into()
+        self.remainder.sink.abs().into()
     }
 
     #[inline(always)]
     pub fn far_weight(&self) -> f32 {
         self.remainder.far_weight
-    }
-
-    #[inline(always)]
-    pub fn far_slots(&self) -> Slots {
-        self.remainder.far_slots()
     }
 
     #[inline(always)]
@@ -184,7 +163,7 @@ impl Row {
         for k in 0..4 {
             body(self.near[k]);
         }
-        if self.remainder.far_count & WIDE != 0 {
+        if self.remainder.is_wide() {
             for k in 0..4 {
                 body(self.wide[k]);
             }
@@ -205,43 +184,77 @@ pub struct Pack {
 }
 
 impl Pack {
+    /// Calls `body(edge, rank)` for each coupling of a node. Only a near one has a rank.
     #[inline(always)]
-    fn pack(&self, thread: impl Thread, tile: Tile, index: u32) {
-        let node = self.graph.nodes.get(thread, index);
-        let far_start = node.slots().start;
-        let mut rest = Remainder { sink: node.sink(), far_start, ..Remainder::default() };
-        let (mut words, mut near_count) = ([index - tile.first; 8], 0);
-        for slot in node.slots() {
-            let Edge { to, weight } = self.graph.edges.get(thread, slot);
-            let place = to.wrapping_sub(tile.first);
-            if place < tile.count && near_count < words.len() {
+    fn sort(
+        &self,
+        reader: impl Reader,
+        tile: Tile,
+        node: u32,
+        mut body: impl FnMut(Edge, Option<usize>),
+    ) {
+        let mut near_count = 0;
+        for slot in self.graph.nodes.get(reader, node).slots() {
+            let edge = self.graph.edges.get(reader, slot);
+            let is_near = edge.to.wrapping_sub(tile.first) < tile.count && near_count < NEAR;
+            body(edge, is_near.then_some(near_count));
+            near_count += usize::from(is_near);
+        }
+    }
+
+    /// Writes a row with its far couplings from `start` on, and returns where those end.
+    #[inline(always)]
+    fn pack(&self, thread: impl Thread, tile: Tile, node: u32, start: u32) -> u32 {
+        let (mut words, mut end) = ([node - tile.first; NEAR], start);
+        let mut rest =
+            Remainder { sink: self.graph.nodes.get(thread, node).sink().abs(), far_weight: 0.0 };
+        self.sort(thread, tile, node, |Edge { to, weight }, rank| {
+            if let Some(rank) = rank {
                 // A select for each word, since a variable index would leave the registers.
-                let word = rounded(weight) | place;
-                words = array(|k| if k == near_count { word } else { words[k] });
-                near_count += 1;
+                words =
+                    array(
+                        |k| if k == rank { rounded(weight) | (to - tile.first) } else { words[k] },
+                    );
+                rest.sink = if rank == 4 { -rest.sink } else { rest.sink };
             } else {
                 let weight = f32::from_bits(rounded(weight));
-                self.rows.far.set(thread, far_start + rest.far_count, Edge { to, weight });
-                rest.far_weight += weight;
-                rest.far_count += 1;
+                self.rows.far.set(thread, end, Edge { to, weight });
+                (rest.far_weight, end) = (rest.far_weight + weight, end + 1);
             }
+        });
+        self.rows.near.set(thread, node, Quad(array(|k| words[k])));
+        if rest.is_wide() {
+            self.rows.wide.set(thread, node, Quad(array(|k| words[4 + k])));
         }
-        self.rows.near.set(thread, index, Quad(array(|k| words[k])));
-        if near_count > 4 {
-            self.rows.wide.set(thread, index, Quad(array(|k| words[4 + k])));
-            rest.far_count |= WIDE;
-        }
-        self.rows.remainders.set(thread, index, rest);
+        self.rows.remainders.set(thread, node, rest);
+        self.rows.far_of_rows.set(thread, node, Slots { start, end });
+        end
     }
 }
 
 impl Kernel for Pack {
     fn launch(&self) -> Launch {
-        self.tiles.launch(1, 0)
+        self.tiles.launch(1, reduce_bytes::<u32>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        self.tiles.each_node(block, |thread, tile, node| self.pack(thread, tile, node));
+        let tile = self.tiles.list.get(block, block.index());
+        let start = self.graph.nodes.get(block, tile.first).slots().start;
+        let counts = block.local(|thread| {
+            let mut count = 0_u32;
+            tile.each_node(thread, |node| {
+                self.sort(thread, tile, node, |_, rank| count += u32::from(rank.is_none()));
+            });
+            count
+        });
+        let mut before = exclusive_scan(block, Shared::START, &counts, |a, b| a + b);
+        block.update(&mut before, |thread, before| {
+            let mut end = start + *before;
+            tile.each_node(thread, |node| end = self.pack(thread, tile, node, end));
+            if thread.index() + 1 == block.threads() {
+                self.rows.far_of_tiles.set(thread, block.index(), Slots { start, end });
+            }
+        });
     }
 }

@@ -3,11 +3,13 @@
 //! The smoother is a Chebyshev polynomial in `D⁻¹A` of the tile. It needs no colouring, and the
 //! eigenvalues of a graph's `D⁻¹A` never pass 2, so there is nothing to estimate.
 
-use super::rows::{Row, gather};
-use super::{Mixture, Rows, Source, Task, Visit, slot};
-use crate::multigrid::{is_node, orphan, reciprocal};
+use super::gather::{Gather, Vector, gather_bytes};
+use super::rows::Row;
+use super::{Mixture, Rows, Slots, Task, Visit, slot};
+use crate::multigrid::{is_node, reciprocal};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
+use core::ops::Range;
 
 /// Jacobi steps in each half.
 pub const DEGREE: usize = 5;
@@ -21,7 +23,7 @@ const WEIGHTS: [f32; DEGREE] = [0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.39
 const FAR_STIFFNESS: f32 = 1.5;
 
 /// Two vectors of a tile, used in turn so that a step needs one barrier only.
-const fn shared_bytes<V>() -> u32 {
+const fn vector_bytes<V>() -> u32 {
     2 * TILE_NODES * size_of::<V>() as u32
 }
 
@@ -64,43 +66,51 @@ impl<V: Real> Unknown<V> {
     }
 }
 
-/// Offers the tile's values to all its threads. One barrier.
+/// Offers a thread's values to the step `sweep`.
 #[inline(always)]
-fn publish<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, tile: Shared<V>) {
-    block.update(unknowns, |thread, unknowns| {
-        for step in 0..TILE_RUN {
-            tile.set(thread, slot(thread, step), unknowns[step].u);
-        }
-    });
-    block.sync();
+fn publish<V: Real>(thread: impl Thread, unknowns: &[Unknown<V>; TILE_RUN], sweep: usize) {
+    for step in 0..TILE_RUN {
+        values(sweep).set(thread, slot(thread, step), unknowns[step].u);
+    }
 }
 
-/// The Jacobi steps from `first` on. One barrier each.
+/// A Jacobi step of one thread's nodes.
 #[inline(always)]
-fn relax<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, first: usize) {
-    for sweep in first..DEGREE {
-        publish(block, unknowns, values(sweep));
+fn relax<V: Real>(thread: impl Thread, unknowns: &mut [Unknown<V>; TILE_RUN], sweep: usize) {
+    for step in 0..TILE_RUN {
+        let unknown = &mut unknowns[step];
+        let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
+        unknown.correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
+    }
+}
+
+/// These steps, of which the first has been published to. One barrier each.
+#[inline(always)]
+fn smooth<B: Block, V: Real>(block: B, unknowns: &mut Unknowns<B, V>, sweeps: Range<usize>) {
+    for sweep in sweeps {
+        block.sync();
         block.update(
             unknowns,
             #[inline(always)]
             |thread, unknowns| {
-                for step in 0..TILE_RUN {
-                    let unknown = &mut unknowns[step];
-                    let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
-                    unknown
-                        .correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
-                }
+                relax(thread, unknowns, sweep);
+                publish(thread, unknowns, sweep + 1);
             },
         );
     }
 }
 
-#[inline(always)]
-fn nodes(task: Task, thread: impl Thread) -> [Option<u32>; TILE_RUN] {
-    array(|step| task.node(thread, step))
+/// What the second of two steps takes off its right-hand side: `αq`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FirstStep<V> {
+    /// Each lane's `α`; null unless this is a second step.
+    pub mixtures: Mut<Mixture>,
+    /// `q`.
+    pub q: Mut<V>,
 }
 
-/// Takes the right-hand side, smooths from zero, and leaves residuals and values.
+/// Smooths from zero, and leaves residuals and values.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Descend<V> {
@@ -109,38 +119,63 @@ pub struct Descend<V> {
     /// Their rows.
     pub rows: Rows,
     /// The right-hand side.
-    pub source: Source<V>,
+    pub b: Mut<V>,
+    /// What is taken off it first.
+    pub first_step: FirstStep<V>,
     /// For each copy, the residuals without their far terms, then the values.
     pub output: Mut<V>,
 }
 
+impl<V: Real> Descend<V> {
+    #[inline(always)]
+    fn right_hand_side(&self, thread: impl Thread, task: Task) -> [V; TILE_RUN] {
+        let (b, FirstStep { mixtures, q }) = (self.b.skip(task.start), self.first_step);
+        let load = |vector: Mut<V>| -> [V; TILE_RUN] {
+            array(|step| task.node(thread, step).map_or(V::ZERO, |node| vector.get(thread, node)))
+        };
+        let old = load(b);
+        if mixtures.is_null() {
+            return old;
+        }
+        let (q, alpha) = (load(q.skip(task.start)), mixtures.get(thread, task.lane).first);
+        let new = array(|step| fma(V::from(-alpha), q[step], old[step]));
+        task.store(thread, b, new);
+        new
+    }
+}
+
 impl<V: Real> Kernel for Descend<V> {
+    const STARTS_EARLY: bool = true;
+
     fn launch(&self) -> Launch {
-        self.visit.launch(shared_bytes::<V>())
+        self.visit.launch(vector_bytes::<V>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block) else { return };
-        let mut unknowns = block.local(|thread| {
-            let nodes = nodes(task, thread);
-            let rows: [Row; TILE_RUN] = array(|step| self.rows.load(thread, nodes[step], step));
-            let b = self.source.take(thread, task, nodes);
-            array(|step| {
+        let Some(task) = self.visit.task(block, block.index()) else { return };
+        let rows = block.local(|thread| self.rows.load(thread, task.nodes(thread)));
+        block.await_earlier();
+        let mut unknowns = block.map(&rows, |thread, &(mut rows)| {
+            let b = self.right_hand_side(thread, task);
+            self.rows.widen(thread, task.nodes(thread), &mut rows);
+            let unknowns = array(|step| {
                 let mut unknown = Unknown::new(rows[step], b[step], V::ZERO);
                 unknown.correct(0, b[step]);
                 unknown
-            })
+            });
+            publish(thread, &unknowns, 1);
+            unknowns
         });
-        relax(block, &mut unknowns, 1);
-        publish(block, &mut unknowns, values(DEGREE));
+        smooth(block, &mut unknowns, 1..DEGREE);
+        block.sync();
         let residuals = self.output.skip(2 * task.start);
         block.update(&mut unknowns, |thread, unknowns| {
             for step in 0..TILE_RUN {
                 let (Some(node), unknown) = (task.node(thread, step), &unknowns[step]) else {
                     continue;
                 };
-                let far_weight = self.rows.exact_far_weight(thread, &unknown.row);
+                let far_weight = self.rows.exact_far_weight(thread, node, &unknown.row);
                 residuals.set(thread, node, unknown.defect(thread, values(DEGREE), far_weight));
                 residuals.skip(self.visit.nodes).set(thread, node, unknown.u);
             }
@@ -153,9 +188,9 @@ impl<V: Real> Kernel for Descend<V> {
 #[repr(C)]
 pub struct Correction<V> {
     /// The results of the cycles.
-    pub z: [Const<V>; 2],
+    pub z: [Mut<V>; 2],
     /// Each lane's weights for them; null after one cycle.
-    pub mixtures: Const<Mixture>,
+    pub mixtures: Mut<Mixture>,
     /// Nodes on that level.
     pub nodes: usize,
 }
@@ -171,66 +206,132 @@ pub struct Ascend<V> {
     /// The level's parent map.
     pub parents: Const<u32>,
     /// The right-hand side.
-    pub b: Const<V>,
+    pub b: Mut<V>,
     /// What [`Descend`] left.
-    pub smoothed: Const<V>,
+    pub smoothed: Mut<V>,
     /// The next level's solution.
     pub correction: Correction<V>,
     /// The result.
     pub z: Mut<V>,
 }
 
-impl<V: Real> Ascend<V> {
-    /// A node's value with its parent's correction.
+/// One lane's smoothed values, each with its parent's correction.
+#[derive(Clone, Copy)]
+struct Corrected<V> {
+    parents: Const<u32>,
+    smoothed: Mut<V>,
+    z: [Mut<V>; 2],
+    is_mixed: bool,
+    mixture: Mixture,
+}
+
+impl<V: Real> Corrected<V> {
+    /// What [`total`](Self::total) adds up. Kept apart from it, many nodes' loads overlap.
     #[inline(always)]
-    fn corrected(&self, reader: impl Reader, task: Task, mixture: Mixture, node: Option<u32>) -> V {
-        let smoothed = self.smoothed.skip(2 * task.start + self.visit.nodes);
-        let parent = node.map_or(orphan::DROPPED, |node| self.parents.get(reader, node));
-        let value = node.map_or(V::ZERO, |node| smoothed.get(reader, node));
-        let term = |cycle: usize, weight: f32| {
-            let z = self.correction.z[cycle].skip(task.copy * self.correction.nodes);
-            if is_node(parent) && weight != 0.0 {
-                z.get(reader, parent) * weight.into()
-            } else {
-                V::ZERO
-            }
+    fn parts(self, reader: impl Reader, (node, parent): (u32, u32)) -> [V; 3] {
+        let z = |cycle: usize, present| {
+            if present { self.z[cycle].get(reader, parent) } else { V::ZERO }
         };
-        value + (term(0, mixture.first) + term(1, mixture.second))
+        [
+            self.smoothed.get(reader, node),
+            z(0, is_node(parent)),
+            z(1, is_node(parent) & self.is_mixed),
+        ]
+    }
+
+    #[inline(always)]
+    fn total(self, [smoothed, first, second]: [V; 3]) -> V {
+        // A cycle without weight may not be finite.
+        let term = |z: V, weight: f32| if weight == 0.0 { V::ZERO } else { z * weight.into() };
+        smoothed + (term(first, self.mixture.first) + term(second, self.mixture.second))
+    }
+}
+
+impl<V: Real> Vector<V> for Corrected<V> {
+    /// The node and its parent.
+    type Key = (u32, u32);
+
+    #[inline(always)]
+    fn locate(self, reader: impl Reader, node: u32) -> Self::Key {
+        (node, self.parents.get(reader, node))
+    }
+
+    #[inline(always)]
+    fn fetch(self, reader: impl Reader, key: Self::Key) -> V {
+        self.total(self.parts(reader, key))
     }
 }
 
 impl<V: Real> Kernel for Ascend<V> {
+    const STARTS_EARLY: bool = true;
+
     fn launch(&self) -> Launch {
-        self.visit.launch(shared_bytes::<V>())
+        let threads = self.visit.tiles.threads();
+        self.visit.launch(vector_bytes::<V>() + gather_bytes::<V>(threads))
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block) else { return };
-        let mixtures = self.correction.mixtures;
-        let mixture =
-            if mixtures.is_null() { Mixture::FIRST } else { mixtures.get(block, task.lane) };
-        let mut unknowns = block.local(|thread| {
-            let nodes = nodes(task, thread);
-            let corrected = |node| self.corrected(thread, task, mixture, node);
-            let mut b: [V; TILE_RUN] = array(|step| {
-                nodes[step].map_or(V::ZERO, |node| self.b.skip(task.start).get(thread, node))
-            });
-            let rows: [Row; TILE_RUN] = array(|step| self.rows.load(thread, nodes[step], step));
-            let starts: [V; TILE_RUN] = array(|step| corrected(nodes[step]));
-            let far: [_; TILE_RUN] = array(|step| rows[step].far_slots());
-            gather(thread, self.rows.far.read_only(), far, corrected, |step, weight, other| {
-                b[step] = fma(weight, other - starts[step], b[step]);
-            });
-            array(|step| Unknown::new(rows[step], b[step], starts[step]))
+        let Some(task) = self.visit.task(block, block.index()) else { return };
+        let (Correction { z, mixtures, nodes }, b) = (self.correction, self.b.skip(task.start));
+        let mut corrected = Corrected {
+            parents: self.parents,
+            smoothed: self.smoothed.skip(2 * task.start + self.visit.nodes),
+            z: array(|cycle| z[cycle].skip(task.copy * nodes)),
+            is_mixed: !mixtures.is_null(),
+            mixture: Mixture::FIRST,
+        };
+        let (span, scratch) =
+            (self.rows.far_span(block, task), Shared::at(vector_bytes::<V>().into()));
+        let mut fixed = block.local(|thread| {
+            let nodes = task.nodes(thread);
+            let keys: [_; TILE_RUN] = array(|step| corrected.locate(thread, nodes[step]));
+            (keys, self.rows.load(thread, nodes), [Slots::default(); TILE_RUN])
         });
-        relax(block, &mut unknowns, 0);
-        block.update(&mut unknowns, |thread, unknowns| {
-            for step in 0..TILE_RUN {
-                if let Some(node) = task.node(thread, step) {
-                    self.z.skip(task.start).set(thread, node, unknowns[step].u);
-                }
-            }
+        let mut gather = Gather::new(block, corrected, self.rows.far.read_only(), span, scratch);
+        block.update(&mut fixed, |thread, (_, rows, far)| {
+            let nodes = task.nodes(thread);
+            self.rows.widen(thread, nodes, rows);
+            *far = array(|step| self.rows.far_slots(thread, nodes[step], &rows[step]));
         });
+
+        block.await_earlier();
+        if corrected.is_mixed {
+            corrected.mixture = mixtures.get(block, task.lane);
+        }
+        let loaded = block.map(&fixed, |thread, (keys, _, far)| -> [_; TILE_RUN] {
+            array(|step| {
+                (far[step], b.get(thread, keys[step].0), corrected.parts(thread, keys[step]))
+            })
+        });
+        gather.stage(corrected);
+        let mut starts = block.map(&loaded, |_, loaded| {
+            array(|step| {
+                let (far, b, parts) = loaded[step];
+                (far, (b, corrected.total(parts)))
+            })
+        });
+        gather.deliver(corrected, &mut starts, |(b, start), weight, other| {
+            *b = fma(weight, other - *start, *b)
+        });
+        let mut unknowns = block.map(&starts, |thread, starts| {
+            let (_, rows, _) = block.own(&fixed, thread);
+            let unknowns = array(|step| {
+                let (_, (b, start)) = starts[step];
+                Unknown::new(rows[step], b, start)
+            });
+            publish(thread, &unknowns, 0);
+            unknowns
+        });
+        smooth(block, &mut unknowns, 0..DEGREE - 1);
+        block.sync();
+        block.update(
+            &mut unknowns,
+            #[inline(always)]
+            |thread, unknowns| {
+                relax(thread, unknowns, DEGREE - 1);
+                task.store(thread, self.z.skip(task.start), array(|step| unknowns[step].u));
+            },
+        );
     }
 }

@@ -2,8 +2,9 @@
 
 use super::patch::Rim;
 use super::windows::Place;
+use crate::multigrid::Cells;
 use crate::multigrid::finest::{four, one};
-use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Thread, array};
+use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Shared, Thread, array};
 
 /// Cells along each side of a patch. It is even, so colours fall alike in all patches.
 pub(super) const SIDE: usize = 4;
@@ -23,6 +24,26 @@ impl Access {
     #[inline(always)]
     fn row(self, y: usize) -> u32 {
         (self.place.y + y as u32).wrapping_mul(self.pitch).wrapping_add(self.place.x)
+    }
+
+    /// The same patch of an array that may be absent as a whole.
+    #[inline(always)]
+    pub fn if_present(self, is_present: bool) -> Self {
+        let rows = if is_present { self.place.rows } else { 0 };
+        Self { place: Place { rows, ..self.place }, ..self }
+    }
+
+    /// The patch's number in its lane, if it lies in the grid.
+    #[inline(always)]
+    pub fn patch(self) -> Option<u32> {
+        let side = SIDE as u32;
+        self.has_row(0).then_some(self.place.y / side * (self.pitch / side) + self.place.x / side)
+    }
+
+    /// Its first row, or one past the grid if it lies outside.
+    #[inline(always)]
+    pub fn first_row(self, cells: Cells) -> u32 {
+        cells.rows - self.place.rows
     }
 
     #[inline(always)]
@@ -67,12 +88,29 @@ impl Access {
         ]
     }
 
+    /// Calls `body(y, first cell)` for each of its rows in the grid.
     #[inline(always)]
-    pub fn store<V: Real>(self, thread: impl Thread, values: Mut<V>, field: &Field<V>) {
+    fn each_row(self, body: impl Fn(usize, u32)) {
         for y in 0..SIDE {
             if self.has_row(y) {
-                values.skip(self.row(y)).cast().set(thread, 0_usize, Quad(field[y]));
+                body(y, self.row(y));
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn prefetch<T: Plain>(self, thread: impl Thread, values: Const<T>) {
+        self.each_row(|_, cell| values.prefetch(thread, cell));
+    }
+
+    #[inline(always)]
+    pub fn store<V: Real>(self, thread: impl Thread, values: Mut<V>, field: &Field<V>) {
+        self.each_row(|y, cell| values.skip(cell).cast().set(thread, 0_usize, Quad(field[y])));
+    }
+
+    /// [`store`](Self::store), into shared memory.
+    #[inline(always)]
+    pub fn share<V: Real>(self, thread: impl Thread, values: Shared<V>, field: &Field<V>) {
+        self.each_row(|y, cell| values.skip(cell).cast().set(thread, 0_usize, Quad(field[y])));
     }
 }

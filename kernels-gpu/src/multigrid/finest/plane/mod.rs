@@ -2,12 +2,18 @@
 
 mod access;
 mod cycle;
+mod packed;
 mod patch;
 mod residual;
+mod smoother;
+mod turn;
 mod windows;
 
-pub use cycle::{Ascend, Descend, Smoother};
+pub use cycle::{Ascend, Descend};
+pub use packed::{Pack, Packed, patches_per_lane};
 pub use residual::{Residual, residual_blocks};
+pub use smoother::Smoother;
+pub use turn::Turn;
 pub use windows::Windows;
 
 /// Couplings of a cell.

@@ -4,10 +4,11 @@
 //! eight neighbouring values, which a CPU does as one vector. To the GPU the order is only names.
 
 use super::FACES;
-use super::access::{Access, Field, SIDE};
-use crate::multigrid::finest::{Stencil, apply, diagonal};
+use super::access::{Field, SIDE};
+use super::packed::Coefficients;
+use crate::multigrid::finest::{apply, diagonal};
 use crate::multigrid::reciprocal;
-use crate::simt::{Const, Pair, Reader, Real, array, fma};
+use crate::simt::{Pair, Real, array, fma};
 
 /// The colour of the cells where `x + y` is even.
 pub(super) const RED: usize = 0;
@@ -27,10 +28,15 @@ fn cell(colour: usize, index: usize) -> (usize, usize) {
     (index % 2 * 2 + (index / 2 + colour) % 2, index / 2)
 }
 
-/// The value at `(x, y)` in the half of that cell's colour.
+/// The index of `(x, y)` in the half of its colour.
 #[inline(always)]
-pub(super) fn at<T: Copy>(half: &Half<T>, x: usize, y: usize) -> T {
-    half[2 * y + x / 2]
+pub(super) fn index(x: usize, y: usize) -> usize {
+    2 * y + x / 2
+}
+
+#[inline(always)]
+fn at<T: Copy>(half: &Half<T>, x: usize, y: usize) -> T {
+    half[index(x, y)]
 }
 
 #[inline(always)]
@@ -102,30 +108,18 @@ pub(super) struct Patch<V> {
 }
 
 impl<V: Real> Patch<V> {
-    /// The equations of the operator that starts at `start`, with `u = 0`.
+    /// The equations with the right-hand side `r`, and `u = 0`.
     #[inline(always)]
-    pub fn load(
-        reader: impl Reader,
-        access: Access,
-        stencil: Stencil<f32>,
-        start: usize,
-        r: Const<V>,
-    ) -> Self {
-        let [east, north, _, sink] = stencil.read_from(start);
-        let r = split(&access.load(reader, r, V::ZERO));
-        let sink = split(&access.load(reader, sink, 0.0));
-        let west: [f32; SIDE] = array(|y| access.west_of(reader, east, y));
-        let south = access.south_row(reader, north);
-        let (east, north) = (access.load(reader, east, 0.0), access.load(reader, north, 0.0));
+    pub fn new(coefficients: &Coefficients, r: &Field<V>) -> Self {
+        let (Coefficients { east, north, sink, west_side, south_side }, r) =
+            (coefficients, split(r));
         let equations = array(
             #[inline(always)]
             |colour| {
-                let faces = [
-                    half_of(colour, |x, y| east[y][x]),
-                    half_of(colour, |x, y| if x > 0 { east[y][x - 1] } else { west[y] }),
-                    half_of(colour, |x, y| north[y][x]),
-                    half_of(colour, |x, y| if y > 0 { north[y - 1][x] } else { south[x] }),
-                ];
+                // The cell across a west or south face holds its coupling.
+                let west = neighbours(colour, &east[1 - colour], &[west_side[colour]; FACES])[1];
+                let south = neighbours(colour, &north[1 - colour], &[south_side[colour]; FACES])[3];
+                let faces = [east[colour], west, north[colour], south];
                 let (r, sink) = (r[colour], sink[colour]);
                 let inverse = array(
                     #[inline(always)]
@@ -155,13 +149,13 @@ impl<V: Real> Patch<V> {
         self.u[RED] = array(|k| r[k] * inverse[k]);
     }
 
-    /// A Gauss-Seidel half sweep.
+    /// A Gauss-Seidel half sweep, each of whose moves is `stretch` times as long.
     #[inline(always)]
-    pub fn relax(&mut self, colour: usize, halo: &Rim<V>) {
+    pub fn relax(&mut self, colour: usize, halo: &Rim<V>, stretch: f32) {
         let (defect, inverse) = (self.defect(colour, halo), &self.equations[colour].inverse);
         self.u[colour] = array(
             #[inline(always)]
-            |k| fma(defect[k], inverse[k], self.u[colour][k]),
+            |k| fma(defect[k] * stretch.into(), inverse[k], self.u[colour][k]),
         );
     }
 

@@ -3,19 +3,98 @@
 use crate::block::{Strips, reduce_bytes, sum};
 use crate::multigrid::Cells;
 use crate::multigrid::finest::{ResidualTerms, apply, diagonal, four, one};
-use crate::simt::{Block, Kernel, Launch, Quad, Real, Shared, array, fma};
+use crate::simt::{
+    Block, Const, Kernel, Launch, Quad, Reader, Real, Shared, Space, Via, array, fma,
+};
 
 /// Rows of four cells that a thread takes. It reads two rows more of `x`.
-const ROWS: u32 = 2;
+const ROWS: usize = 2;
 
 #[inline(always)]
 fn strips(cells: Cells) -> Strips<1> {
-    Strips { lanes: cells.lanes, items: cells.pitch() / 4 * cells.rows.div_ceil(ROWS) }
+    Strips { lanes: cells.lanes, items: cells.pitch() / 4 * cells.rows.div_ceil(ROWS as u32) }
 }
 
 /// The partial sums that [`Residual`] leaves for each lane.
 pub fn residual_blocks(cells: Cells) -> u32 {
     strips(cells).blocks()
+}
+
+/// One lane's `A x = b`.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<T> {
+    pub cells: Cells,
+    pub stencil: [Const<T>; 4],
+    pub x: Const<f64>,
+    pub b: Const<f64>,
+}
+
+impl<T: Real> Rows<T> {
+    /// `r` in `N` rows of four cells, and their share of `[‖r‖², ‖diag(A) x‖²]`. Rows past the grid are zeros.
+    #[inline(always)]
+    pub fn residuals<V: Real, const N: usize>(
+        self,
+        reader: impl Reader,
+        [stencil_space, x_space]: [Space; 2],
+        column: u32,
+        first_row: u32,
+    ) -> ([[V; 4]; N], [f64; 2]) {
+        let (Self { cells, stencil: [east, north, _, sink], x, b }, pitch) =
+            (self, self.cells.pitch());
+        let (stencil_reader, x_reader) = (Via(stencil_space, reader), Via(x_space, reader));
+        let wide = |values, cell, present| -> [f64; 4] {
+            let values = four(stencil_reader, values, cell, present, T::ZERO);
+            array(|k| values[k].into())
+        };
+        let row_of_x = |cell, present| four::<f64>(x_reader, x, cell, present, 0.0);
+        let (has_west, has_east, is_inside) =
+            (column > 0, column + 4 < pitch, first_row < cells.rows);
+        let below = (first_row * pitch + column).wrapping_sub(pitch);
+        let mut south_faces = wide(north, below, is_inside && first_row > 0);
+        let mut south = row_of_x(below, is_inside && first_row > 0);
+        let mut centre = row_of_x(below.wrapping_add(pitch), is_inside);
+        let mut norms = [0.0; 2];
+        let residuals = array(
+            #[inline(always)]
+            |step| {
+                let row = first_row + step as u32;
+                let (cell, present) =
+                    (row.wrapping_mul(pitch).wrapping_add(column), row < cells.rows);
+                let above = row_of_x(cell.wrapping_add(pitch), row + 1 < cells.rows);
+                let left = one(x_reader, x, cell.wrapping_sub(1), present && has_west);
+                let right = one(x_reader, x, cell.wrapping_add(4), present && has_east);
+                let west_face =
+                    one(stencil_reader, east, cell.wrapping_sub(1), present && has_west);
+                let (east_faces, north_faces) =
+                    (wide(east, cell, present), wide(north, cell, present));
+                let (sinks, b) =
+                    (wide(sink, cell, present), four::<f64>(reader, b, cell, present, 0.0));
+                let west_faces = [west_face.into(), east_faces[0], east_faces[1], east_faces[2]];
+                let (nexts, previous) = (
+                    [centre[1], centre[2], centre[3], right],
+                    [left, centre[0], centre[1], centre[2]],
+                );
+                let faces =
+                    |k: usize| [east_faces[k], west_faces[k], north_faces[k], south_faces[k]];
+                let around = |k: usize| [nexts[k], previous[k], above[k], south[k]];
+                let residual: [f64; 4] = array(
+                    #[inline(always)]
+                    |k| b[k] - apply(sinks[k], faces(k), centre[k], around(k)),
+                );
+                let size: [f64; 4] = array(
+                    #[inline(always)]
+                    |k| diagonal(sinks[k], faces(k)) * centre[k],
+                );
+                for k in 0..4 {
+                    norms =
+                        [fma(residual[k], residual[k], norms[0]), fma(size[k], size[k], norms[1])];
+                }
+                (south, centre, south_faces) = (centre, above, north_faces);
+                array(|k| V::nearest(residual[k]))
+            },
+        );
+        (residuals, norms)
+    }
 }
 
 /// `r = b − A x`.
@@ -35,55 +114,30 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
         let lane = strips.lane(block);
         let Some(x) = candidate.of(block, lane) else { return };
         let start = cells.start(lane);
-        let (x, b, r) = (x.skip(start), b.skip(start), r.skip(start));
-        let [east, north, _, sink] = stencil.read_from(cells.start(cells.operator(lane)));
-        let norms = block.local(|thread| {
-            let mut norms = [0.0; 2];
-            let wide = |values, cell, present| -> [f64; 4] {
-                let values = four(thread, values, cell, present, T::ZERO);
-                array(|k| values[k].into())
-            };
-            strips.walk(block, thread, |item| {
-                let (column, first_row) = (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS);
-                let (has_west, has_east) = (column > 0, column + 4 < pitch);
-                let below = (first_row * pitch + column).wrapping_sub(pitch);
-                let mut south_faces = wide(north, below, first_row > 0);
-                let mut south = four::<f64>(thread, x, below, first_row > 0, 0.0);
-                let mut centre = four::<f64>(thread, x, below.wrapping_add(pitch), true, 0.0);
+        let stencil = stencil.read_from(cells.start(cells.operator(lane)));
+        let rows = Rows { cells, stencil, x: x.skip(start), b: b.skip(start) };
+        let norms = strips.fold(
+            block,
+            [0.0; 2],
+            #[inline(always)]
+            |thread, norms, item| {
+                let (column, first_row) =
+                    (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS as u32);
+                let residuals: [[V; 4]; ROWS];
+                (residuals, *norms) =
+                    rows.residuals(thread, [Space::ReadOnly; 2], column, first_row);
                 for step in 0..ROWS {
-                    let row = first_row + step;
-                    let (cell, present) = (row * pitch + column, row < cells.rows);
-                    let above = four::<f64>(thread, x, cell + pitch, row + 1 < cells.rows, 0.0);
-                    let left = one(thread, x, cell.wrapping_sub(1), present && has_west);
-                    let right = one(thread, x, cell + 4, present && has_east);
-                    let west_face = one(thread, east, cell.wrapping_sub(1), present && has_west);
-                    let (east_faces, north_faces) =
-                        (wide(east, cell, present), wide(north, cell, present));
-                    let sinks = wide(sink, cell, present);
-                    let mut residual = four::<f64>(thread, b, cell, present, 0.0);
-                    for k in 0..4 {
-                        let west_face = if k > 0 { east_faces[k - 1] } else { west_face.into() };
-                        let faces = [east_faces[k], west_face, north_faces[k], south_faces[k]];
-                        let next = if k < 3 { centre[k + 1] } else { right };
-                        let previous = if k > 0 { centre[k - 1] } else { left };
-                        let around = [next, previous, above[k], south[k]];
-                        residual[k] -= apply(sinks[k], faces, centre[k], around);
-                        let size = diagonal(sinks[k], faces) * centre[k];
-                        norms =
-                            [fma(residual[k], residual[k], norms[0]), fma(size, size, norms[1])];
-                    }
-                    if present {
-                        r.skip(cell).cast().set(
+                    let row = first_row + step as u32;
+                    if row < cells.rows {
+                        r.skip(start).skip(row * pitch + column).cast().set(
                             thread,
                             0_usize,
-                            Quad(array(|k| V::nearest(residual[k]))),
+                            Quad(residuals[step]),
                         );
                     }
-                    (south, centre, south_faces) = (centre, above, north_faces);
                 }
-            });
-            norms
-        });
+            },
+        );
         let store = |thread, norms| partials.set(thread, block.index(), norms);
         sum(block, Shared::START, norms, store);
     }

@@ -3,7 +3,7 @@
 use super::Packed;
 use super::star::{Four, Star, quads};
 use crate::block::{Strips, reduce_bytes, sum};
-use crate::grid::{AXES, Grid};
+use crate::grid::Grid;
 use crate::multigrid::finest::{four, one};
 use crate::multigrid::krylov::Lane;
 use crate::multigrid::{Cells, is_node, orphan, reciprocal};
@@ -35,6 +35,8 @@ pub struct Level<V> {
     pub lanes: Const<Lane>,
     /// The operators.
     pub stencil: Packed,
+    /// Their `D⁻¹`.
+    pub inverses: Const<f32>,
     /// Each cell's node on level 1, which lies within the cell's 2 × 2 × 2 cube.
     pub parents: Const<u32>,
     /// Nodes on level 1.
@@ -52,6 +54,7 @@ struct Task<V> {
     /// Where it starts in a vector of level 1.
     coarse_start: usize,
     stencil: Packed,
+    inverses: Const<f32>,
     parents: Const<u32>,
     r: Const<V>,
 }
@@ -66,6 +69,7 @@ impl<V: Real> Level<V> {
             start: cells.start(lane),
             coarse_start: cells.copy(lane) as usize * self.coarse_nodes,
             stencil: self.stencil.skip(operator),
+            inverses: self.inverses.skip(operator),
             parents: self.parents.skip(operator),
             r: self.r.skip(cells.start(lane)),
         })
@@ -83,12 +87,14 @@ impl<V: Real> Level<V> {
 pub struct Relax<V> {
     /// The level.
     pub level: Level<V>,
-    /// The old values; null for zeros.
+    /// The old values. If null, they are those of the first step from zero, which is never stored.
     pub from: Const<V>,
     /// The new values.
     pub to: Mut<V>,
     /// One of [`weights`].
     pub weight: f32,
+    /// The first of them.
+    pub first_weight: f32,
 }
 
 impl<V: Real> Kernel for Relax<V> {
@@ -104,25 +110,29 @@ impl<V: Real> Kernel for Relax<V> {
 
 impl<V: Real> Relax<V> {
     #[inline(always)]
-    fn step<const FROM_ZERO: bool>(&self, block: impl Block) {
+    fn step<const IS_SECOND: bool>(&self, block: impl Block) {
         let strips = quads::<1>(self.level.cells);
         let Some(task) = self.level.task(block, strips) else { return };
-        strips.each(block, |thread, _, index| {
-            let star = self.level.star(index);
-            let (rows, r) = (star.rows(thread, task.stencil), star.load(thread, task.r));
-            let (old, defect) = if FROM_ZERO {
-                ([V::ZERO; 4], r)
-            } else {
-                let u = star.gather(thread, self.from.skip(task.start));
-                (u.centre, rows.defect(r, &u))
-            };
-            let diagonal = rows.diagonal();
-            let new = array(
-                #[inline(always)]
-                |k| fma(reciprocal(diagonal[k]) * self.weight.into(), defect[k], old[k]),
-            );
-            star.store(thread, self.to.skip(task.start), new);
-        });
+        strips.each(
+            block,
+            #[inline(always)]
+            |thread, _, index| {
+                let star = self.level.star(index);
+                let rows = star.rows(thread, task.stencil);
+                let (r, u) = if IS_SECOND {
+                    let r = star.gather(thread, task.r);
+                    (r.centre, r.scaled(self.first_weight, &star.gather(thread, task.inverses)))
+                } else {
+                    (star.load(thread, task.r), star.gather(thread, self.from.skip(task.start)))
+                };
+                let (defect, diagonal) = (rows.defect(r, &u), rows.diagonal());
+                let new = array(
+                    #[inline(always)]
+                    |k| fma(reciprocal(diagonal[k]) * self.weight.into(), defect[k], u.centre[k]),
+                );
+                star.store(thread, self.to.skip(task.start), new);
+            },
+        );
     }
 }
 
@@ -238,8 +248,6 @@ impl<V: Real> Kernel for Prolong<V> {
 }
 
 /// Forms the products that the next step of conjugate gradients needs.
-///
-/// `z·Av = Σ s z v + Σ w Δz Δv`. Unlike `z·(Av)`, this form does not cancel where `w` is large.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Products<V> {
@@ -264,33 +272,23 @@ impl<V: Real> Kernel for Products<V> {
         let Some(task) = self.level.task(block, strips) else { return };
         // A first step has no direction, and ignores the products with it.
         let (z, p) = (self.z.skip(task.start), self.p.skip(task.start));
-        let p = if task.state.step.energy == 0.0 { z } else { p };
-        let shares = block.local(|thread| {
-            let [mut z_r, mut z_az, mut z_ap, mut p_r] = [[V::ZERO; 4]; 4];
-            strips.walk(block, thread, |index| {
+        let p = if task.state.step.has_direction() { p } else { z };
+        let sums = strips.fold(
+            block,
+            [[V::ZERO; 4]; 4],
+            #[inline(always)]
+            |thread, [z_r, z_az, z_ap, p_r], index| {
                 let star = self.level.star(index);
                 let (rows, r) =
                     (star.rows::<_, V>(thread, task.stencil), star.load(thread, task.r));
-                let z = star.gather(thread, z);
-                let p = star.gather(thread, p);
-                for k in 0..4 {
-                    z_r[k] = fma(z.centre[k], r[k], z_r[k]);
-                    p_r[k] = fma(p.centre[k], r[k], p_r[k]);
-                    let mut add = |weight: V, drop_z: V, drop_p: V| {
-                        z_az[k] = fma(weight * drop_z, drop_z, z_az[k]);
-                        z_ap[k] = fma(weight * drop_z, drop_p, z_ap[k]);
-                    };
-                    add(rows.sink[k], z.centre[k], p.centre[k]);
-                    for axis in 0..AXES {
-                        let face = 2 * axis;
-                        let drop_z = z.centre[k] - z.across[face][k];
-                        add(rows.faces[face][k], drop_z, p.centre[k] - p.across[face][k]);
-                    }
-                }
-            });
-            let total = |sums: Four<V>| ((sums[0] + sums[2]) + (sums[1] + sums[3])).into();
-            [total(z_r), total(z_az), total(z_ap), total(p_r)]
-        });
+                let (z, p) = (star.gather(thread, z), star.gather(thread, p));
+                *z_r = array(|k| fma(z.centre[k], r[k], z_r[k]));
+                *p_r = array(|k| fma(p.centre[k], r[k], p_r[k]));
+                (*z_az, *z_ap) = (rows.add_product(*z_az, &z, &z), rows.add_product(*z_ap, &z, &p));
+            },
+        );
+        let total = |sums: Four<V>| ((sums[0] + sums[2]) + (sums[1] + sums[3])).into();
+        let shares = block.map(&sums, |_, sums| array(|k| total(sums[k])));
         let store = |thread, products| self.products.set(thread, block.index(), products);
         sum(block, Shared::START, shares, store);
     }

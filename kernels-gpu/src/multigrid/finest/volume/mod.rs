@@ -1,6 +1,6 @@
 //! The finest level of any grid: deep or flat, periodic or not.
 //!
-//! The smoother is a Chebyshev polynomial in `D⁻¹A`, one pass over memory for each degree. It
+//! The smoother is a Chebyshev polynomial in `D⁻¹A`, one pass over memory for each degree but the first. It
 //! needs no colouring, which a periodic axis of odd length would not have.
 
 mod cycle;

@@ -1,13 +1,13 @@
 //! The cycle's stencil, in half the bytes.
-//!
-//! Each value keeps its exponent and 8 significant bits. Couplings and sinks that are all within
-//! 0.4% make an operator that is so too, at any contrast, and the cycle needs no better.
 
-use super::star::Couplings;
+use super::star::{Couplings, Star, quads};
+use crate::grid::Grid;
+use crate::multigrid::finest::halves::{pack, unpack};
 use crate::multigrid::finest::{Stencil, four};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, array};
+use crate::multigrid::{Cells, reciprocal};
+use crate::simt::{Block, Kernel, Launch, Mut, Quad, Reader, array};
 
-/// A [`Stencil`]'s arrays in pairs: the first of each in the upper half of a word.
+/// A [`Stencil`]'s arrays in pairs.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Packed(pub [Mut<u32>; 2]);
@@ -20,18 +20,13 @@ impl Packed {
     }
 }
 
-#[inline(always)]
-fn unpack(word: u32, part: usize) -> f32 {
-    f32::from_bits(if part.is_multiple_of(2) { word & 0xffff_0000 } else { word << 16 })
-}
-
 impl Couplings for Packed {
     type Value = f32;
 
     #[inline(always)]
     fn four(self, reader: impl Reader, part: usize, cell: u32, _: bool) -> [f32; 4] {
         let words = four(reader, self.0[part / 2].read_only(), cell, true, 0);
-        array(|k| unpack(words[k], part))
+        array(|k| unpack(words[k], part % 2))
     }
 
     #[inline(always)]
@@ -40,37 +35,44 @@ impl Couplings for Packed {
     }
 }
 
-/// Rounds and packs a run of cells.
+/// Rounds and packs the operators, and inverts their diagonals.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Pack {
-    /// The number of cells.
-    pub count: usize,
-    /// Their values.
+    /// The grid.
+    pub grid: Grid,
+    /// The operators, as a batch of one lane each.
+    pub cells: Cells,
+    /// Their stencils.
     pub stencil: Stencil<f32>,
     /// The result.
     pub packed: Packed,
+    /// `D⁻¹`.
+    pub inverses: Mut<f32>,
 }
 
 impl Kernel for Pack {
     fn launch(&self) -> Launch {
-        Launch::items(self.count)
+        quads::<1>(self.cells).launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        block.items(self.count, |thread, cell| {
-            let half = |part: usize| {
-                let values: Const<f32> = self.stencil.0[part].read_only();
-                if values.is_null() {
-                    0
-                } else {
-                    (values.get(thread, cell).to_bits() + 0x8000) >> 16
+        quads::<1>(self.cells).each(
+            block,
+            #[inline(always)]
+            |thread, operator, index| {
+                let (star, start) =
+                    (Star::nth(self.grid, self.cells, index), self.cells.start(operator));
+                let rows = star.rows::<_, f32>(thread, self.stencil.read_from(start));
+                let (parts, diagonal) =
+                    ([[rows.faces[0], rows.faces[2]], [rows.faces[4], rows.sink]], rows.diagonal());
+                for pair in 0..2 {
+                    let words = Quad(array(|k| pack([parts[pair][0][k], parts[pair][1][k]])));
+                    self.packed.0[pair].skip(start).cast().set(thread, index, words);
                 }
-            };
-            for pair in 0..2 {
-                self.packed.0[pair].set(thread, cell, half(2 * pair) << 16 | half(2 * pair + 1));
-            }
-        });
+                star.store(thread, self.inverses.skip(start), array(|k| reciprocal(diagonal[k])));
+            },
+        );
     }
 }

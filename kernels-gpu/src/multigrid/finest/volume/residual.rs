@@ -25,9 +25,11 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
         let Some(x) = candidate.of(block, lane) else { return };
         let (start, stencil) =
             (cells.start(lane), stencil.read_from(cells.start(cells.operator(lane))));
-        let shares = block.local(|thread| {
-            let mut shares = [0.0; 2];
-            strips.walk(block, thread, |index| {
+        let shares = strips.fold(
+            block,
+            [0.0; 2],
+            #[inline(always)]
+            |thread, shares, index| {
                 let star = Star::nth(grid, cells, index);
                 let (rows, x) = (star.rows(thread, stencil), star.gather(thread, x.skip(start)));
                 let residual = rows.defect(star.load(thread, b.skip(start)), &x);
@@ -35,11 +37,11 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
                 let diagonal = rows.diagonal();
                 for k in 0..4 {
                     let size = diagonal[k] * x.centre[k];
-                    shares = [fma(residual[k], residual[k], shares[0]), fma(size, size, shares[1])];
+                    *shares =
+                        [fma(residual[k], residual[k], shares[0]), fma(size, size, shares[1])];
                 }
-            });
-            shares
-        });
+            },
+        );
         sum(block, Shared::START, shares, |thread, total| norms.set(thread, block.index(), total));
     }
 }

@@ -7,7 +7,7 @@ use crate::block::Strips;
 use crate::grid::{AXES, FACES, Grid, Point};
 use crate::multigrid::Cells;
 use crate::multigrid::finest::{apply, diagonal, four};
-use crate::simt::{Const, Mut, Quad, Reader, Real, Thread, array};
+use crate::simt::{Const, Mut, Quad, Reader, Real, Thread, array, fma};
 use crate::tuning::SUM_RUN;
 use core::hint::select_unpredictable as select;
 
@@ -146,6 +146,23 @@ pub(super) struct Neighbourhood<V> {
     pub across: [Four<V>; FACES],
 }
 
+impl<V: Real> Neighbourhood<V> {
+    /// Each value times `weight` and its factor.
+    #[inline(always)]
+    pub fn scaled(&self, weight: f32, factors: &Neighbourhood<f32>) -> Self {
+        let times = |values: Four<V>, factors: Four<f32>| {
+            array(|k| values[k] * (weight * factors[k]).into())
+        };
+        Self {
+            centre: times(self.centre, factors.centre),
+            across: array(
+                #[inline(always)]
+                |face| times(self.across[face], factors.across[face]),
+            ),
+        }
+    }
+}
+
 /// The equations of four cells.
 #[derive(Clone, Copy)]
 pub(super) struct Rows<V> {
@@ -173,12 +190,31 @@ impl<V: Real> Rows<V> {
         array(
             #[inline(always)]
             |k| {
-                b[k] - apply(
-                    self.sink[k],
-                    of_cell(&self.faces, k),
-                    u.centre[k],
-                    of_cell(&u.across, k),
-                )
+                let (faces, across) = (of_cell(&self.faces, k), of_cell(&u.across, k));
+                b[k] - apply(self.sink[k], faces, u.centre[k], across)
+            },
+        )
+    }
+
+    /// Adds each cell's sink and faces onwards to `u·Av = Σ s u v + Σ w Δu Δv`. Unlike `u·(Av)`,
+    /// this form does not cancel where `w` is large.
+    #[inline(always)]
+    pub fn add_product(
+        &self,
+        sums: Four<V>,
+        u: &Neighbourhood<V>,
+        v: &Neighbourhood<V>,
+    ) -> Four<V> {
+        array(
+            #[inline(always)]
+            |k| {
+                let mut sum = fma(self.sink[k] * u.centre[k], v.centre[k], sums[k]);
+                for axis in 0..AXES {
+                    let face = 2 * axis;
+                    let flux = self.faces[face][k] * (u.centre[k] - u.across[face][k]);
+                    sum = fma(flux, v.centre[k] - v.across[face][k], sum);
+                }
+                sum
             },
         )
     }

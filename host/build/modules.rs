@@ -1,0 +1,27 @@
+//! Cuts the PTX into a module for each kernel, so that the driver compiles only those in use.
+
+use std::fs;
+use std::io::{Error, Result};
+use std::path::PathBuf;
+
+/// Writes `modules.ptx`: the modules in the order of the entry table, with a zero byte after each.
+pub fn write_beside(whole: PathBuf) -> Result<()> {
+    let ptx = fs::read_to_string(&whole)?;
+    let is_declaration = |line: &&str| {
+        [".version", ".target", ".address_size", ".extern .shared", ".global"]
+            .iter()
+            .any(|directive| line.starts_with(directive))
+    };
+    let declarations = Vec::from_iter(ptx.lines().filter(is_declaration)).join("\n");
+    let mut modules = String::new();
+    for entry in lanegrid_kernels::entry::all() {
+        let (body, _) = (ptx.find(&format!(".visible .entry {}(", entry.name)))
+            .and_then(|start| ptx[start..].split_once("\n}"))
+            .ok_or_else(|| Error::other(format!("the PTX has no entry point {}", entry.name)))?;
+        let is_code =
+            |line: &&str| !matches!(*line, "" | "// begin inline asm" | "// end inline asm");
+        let code = Vec::from_iter(body.lines().map(str::trim).filter(is_code)).join("\n");
+        modules += &format!("{declarations}\n{code}\n}}\n\0");
+    }
+    fs::write(whole.with_file_name("modules.ptx"), modules)
+}

@@ -1,0 +1,110 @@
+//! The values at the other ends of a tile's far couplings.
+//!
+//! Few nodes have any, and a hub has hundreds. So the threads fetch one each, and hand them to
+//! their owners through shared memory. A chunk then costs one latency, whoever owns it.
+
+use crate::multigrid::coarsen::Edge;
+use crate::simt::{Block, Const, Pair, Reader, Real, Shared, Thread};
+use crate::tuning::TILE_RUN;
+
+/// A run of edges.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(8))]
+pub struct Slots {
+    pub(super) start: u32,
+    pub(super) end: u32,
+}
+
+crate::plain!(Slots = 8);
+
+/// A value for each node, read in two steps.
+pub(super) trait Vector<V>: Copy {
+    /// All that set-up has fixed of where a value lies.
+    type Key: Copy + Default;
+
+    fn locate(self, reader: impl Reader, node: u32) -> Self::Key;
+    fn fetch(self, reader: impl Reader, key: Self::Key) -> V;
+}
+
+/// A block's way through its far couplings.
+pub(super) struct Gather<B: Block, V, X: Vector<V>> {
+    block: B,
+    edges: Const<Edge>,
+    /// The couplings that are yet to be delivered.
+    rest: Slots,
+    /// Each thread's weight and key in the next chunk.
+    located: B::Local<(f32, X::Key)>,
+    /// Two chunks of weights and values, used in turn so that each needs one barrier only.
+    chunks: Shared<Pair<V>>,
+    /// Where in them the next chunk goes.
+    offset: u32,
+}
+
+/// The shared memory of a [`Gather`].
+pub(super) const fn gather_bytes<V>(threads: u32) -> u32 {
+    2 * threads * size_of::<Pair<V>>() as u32
+}
+
+impl<B: Block, V: Real, X: Vector<V>> Gather<B, V, X> {
+    /// Locates the first chunk of `span`, which reads no values.
+    #[inline(always)]
+    pub fn new(block: B, vector: X, edges: Const<Edge>, span: Slots, at: Shared<Pair<V>>) -> Self {
+        let located = Self::locate(block, vector, edges, span);
+        Self { block, edges, rest: span, located, chunks: at, offset: 0 }
+    }
+
+    #[inline(always)]
+    fn locate(block: B, vector: X, edges: Const<Edge>, span: Slots) -> B::Local<(f32, X::Key)> {
+        block.local(|thread| {
+            let slot = span.start + thread.index();
+            let edge = (slot < span.end).then(|| edges.get(thread, slot));
+            edge.map_or_else(Default::default, |edge| (edge.weight, vector.locate(thread, edge.to)))
+        })
+    }
+
+    /// Fetches the chunk that has been located, and locates the next.
+    #[inline(always)]
+    pub fn stage(&mut self, vector: X) {
+        let (block, rest, chunk) = (self.block, self.rest, self.chunks.skip(self.offset));
+        block.update(&mut self.located, |thread, &mut (weight, key)| {
+            if rest.start + thread.index() < rest.end {
+                chunk.set(thread, thread.index(), Pair([weight.into(), vector.fetch(thread, key)]));
+            }
+        });
+        let next = Slots { start: rest.start + block.threads(), ..rest };
+        if next.start < next.end {
+            self.located = Self::locate(block, vector, self.edges, next);
+        }
+    }
+
+    /// Calls `add(node, weight, value)` for the couplings of each of a thread's nodes, in their
+    /// order. It follows [`stage`](Self::stage). One barrier in a loop.
+    #[inline(always)]
+    pub fn deliver<S: Copy>(
+        mut self,
+        vector: X,
+        nodes: &mut B::Local<[(Slots, S); TILE_RUN]>,
+        add: impl Fn(&mut S, V, V),
+    ) {
+        let block = self.block;
+        while self.rest.start < self.rest.end {
+            let (first, chunk) = (self.rest.start, self.chunks.skip(self.offset));
+            let end = first + block.threads();
+            block.sync();
+            block.update(nodes, |thread, nodes| {
+                for step in 0..TILE_RUN {
+                    let (own, node) = &mut nodes[step];
+                    for slot in own.start.max(first)..own.end.min(end) {
+                        let Pair([weight, value]) = chunk.get(thread, slot - first);
+                        add(node, weight, value);
+                    }
+                }
+            });
+            if end >= self.rest.end {
+                break;
+            }
+            (self.rest.start, self.offset) = (end, block.threads() - self.offset);
+            self.stage(vector);
+        }
+    }
+}
