@@ -112,18 +112,20 @@ impl<V: Real> Kernel for Probe<V> {
         let Some(task) = self.visit.task(block, block.index()) else { return };
         let (b, z, q) = (self.b.skip(task.start), self.z.skip(task.start), self.q.skip(task.start));
         let (tile, span) = (Shared::<V>::at(VECTOR_AT.into()), self.rows.far_span(block, task));
-        let mut rows = block.local(|thread| self.rows.load(thread, task.nodes(thread)));
+        let mut rows = block.local(|thread| self.rows.load(thread, task.tile.nodes(thread)));
         let (far, scratch) = (self.rows.far.read_only(), Shared::at(terms_at::<V>().into()));
         let mut gather = Gather::new(block, z, far, span, scratch);
-        block.update(&mut rows, |thread, rows| self.rows.widen(thread, task.nodes(thread), rows));
+        block.update(&mut rows, |thread, rows| {
+            self.rows.widen(thread, task.tile.nodes(thread), rows)
+        });
         let slots = block.map(&rows, |thread, rows| -> [_; TILE_RUN] {
-            array(|step| self.rows.far_slots(thread, task.nodes(thread)[step], &rows[step]))
+            array(|step| self.rows.far_slots(thread, task.tile.nodes(thread)[step], &rows[step]))
         });
 
         block.await_earlier();
         let mut nodes = block.map(&slots, |thread, slots| {
             array(|step| {
-                let node = task.nodes(thread)[step];
+                let node = task.tile.nodes(thread)[step];
                 let earlier = if self.step > 0 { q.get(thread, node) } else { V::ZERO };
                 let (own, b) = (z.get(thread, node), b.get(thread, node));
                 (slots[step], Probed { own, b, earlier, flux: V::ZERO, twice_energy: V::ZERO })
@@ -144,7 +146,7 @@ impl<V: Real> Kernel for Probe<V> {
                 let (mut probed, row) = (nodes[step].1, rows[step]);
                 row.each_near(thread, tile, |weight, other| probed.couple(weight, other));
                 let (own, sunk) = (probed.own, probed.own * row.sink());
-                if let Some(node) = task.node(thread, step) {
+                if let Some(node) = task.tile.node(thread, step) {
                     twice_energy = twice_energy + fma(sunk, own + own, probed.twice_energy);
                     (z_b, z_q) = (fma(own, probed.b, z_b), fma(own, probed.earlier, z_q));
                     if self.step == 0 {

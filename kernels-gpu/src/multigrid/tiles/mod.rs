@@ -43,12 +43,35 @@ pub struct Tile {
 crate::plain!(Tile = 16);
 
 impl Tile {
-    /// Calls `body` for each of a thread's nodes.
+    /// One of a thread's nodes, if the tile reaches that far.
+    #[inline(always)]
+    fn node(self, thread: impl Thread, step: usize) -> Option<u32> {
+        let slot = slot(thread, step);
+        (slot < self.count).then_some(self.first + slot)
+    }
+
+    /// A thread's nodes. Past the tile's end it repeats the last, so that no load needs a test.
+    #[inline(always)]
+    fn nodes(self, thread: impl Thread) -> [u32; TILE_RUN] {
+        array(|step| self.first + slot(thread, step).min(self.count - 1))
+    }
+
+    /// Calls `body` for each node that is the thread's own.
     #[inline(always)]
     fn each_node(self, thread: impl Thread, mut body: impl FnMut(u32)) {
         for step in 0..TILE_RUN {
-            if slot(thread, step) < self.count {
-                body(self.first + slot(thread, step));
+            if let Some(node) = self.node(thread, step) {
+                body(node);
+            }
+        }
+    }
+
+    /// Writes the values of those.
+    #[inline(always)]
+    fn store<V: Real>(self, thread: impl Thread, vector: Mut<V>, values: [V; TILE_RUN]) {
+        for step in 0..TILE_RUN {
+            if let Some(node) = self.node(thread, step) {
+                vector.set(thread, node, values[step]);
             }
         }
     }
@@ -130,30 +153,5 @@ impl Visit {
         let running = if tile.operator == guess { guessed } else { is_running(tile.operator) };
         let (lane, copy) = (copy + tile.operator, copy as usize);
         running.then_some(Task { tile, ordinal, lane, copy, start: copy * self.nodes })
-    }
-}
-
-impl Task {
-    /// One of a thread's nodes, if the tile reaches that far.
-    #[inline(always)]
-    fn node(self, thread: impl Thread, step: usize) -> Option<u32> {
-        let slot = slot(thread, step);
-        (slot < self.tile.count).then_some(self.tile.first + slot)
-    }
-
-    /// A thread's nodes. Past the tile's end it repeats the last, so that no load needs a test.
-    #[inline(always)]
-    fn nodes(self, thread: impl Thread) -> [u32; TILE_RUN] {
-        array(|step| self.tile.first + slot(thread, step).min(self.tile.count - 1))
-    }
-
-    /// Writes the values of those that are the thread's own.
-    #[inline(always)]
-    fn store<V: Real>(self, thread: impl Thread, vector: Mut<V>, values: [V; TILE_RUN]) {
-        for step in 0..TILE_RUN {
-            if let Some(node) = self.node(thread, step) {
-                vector.set(thread, node, values[step]);
-            }
-        }
     }
 }

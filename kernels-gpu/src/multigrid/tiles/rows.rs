@@ -1,6 +1,6 @@
 //! A coarse level's matrix, packed for its tiles.
 //!
-//! A node's first eight couplings within its tile are *near*: one word each, with the weight in
+//! A node's strongest eight couplings within its tile are *near*: one word each, with the weight in
 //! the upper 22 bits and the neighbour's slot below. All others are *far*.
 
 use super::{Slots, Task, Tile, Tiles};
@@ -183,50 +183,52 @@ pub struct Pack {
     pub rows: Rows,
 }
 
+/// An edge's word, or 0 if it leaves the tile. Words are ordered as their weights are.
+#[inline(always)]
+fn word(tile: Tile, edge: Edge) -> u32 {
+    let place = edge.to.wrapping_sub(tile.first);
+    if place < tile.count { rounded(edge.weight) | place } else { 0 }
+}
+
 impl Pack {
-    /// Calls `body(edge, rank)` for each coupling of a node. Only a near one has a rank.
+    /// A node's near couplings, the strongest first, and the number of its far ones.
     #[inline(always)]
-    fn sort(
-        &self,
-        reader: impl Reader,
-        tile: Tile,
-        node: u32,
-        mut body: impl FnMut(Edge, Option<usize>),
-    ) {
-        let mut near_count = 0;
-        for slot in self.graph.nodes.get(reader, node).slots() {
-            let edge = self.graph.edges.get(reader, slot);
-            let is_near = edge.to.wrapping_sub(tile.first) < tile.count && near_count < NEAR;
-            body(edge, is_near.then_some(near_count));
-            near_count += usize::from(is_near);
+    fn sort(&self, reader: impl Reader, tile: Tile, node: u32) -> ([u32; NEAR], u32) {
+        let slots = self.graph.nodes.get(reader, node).slots();
+        let (mut near, degree) = ([node - tile.first; NEAR], slots.len() as u32);
+        for slot in slots {
+            let new = word(tile, self.graph.edges.get(reader, slot));
+            near = array(|k| near[k].max(if k == 0 { new } else { new.min(near[k - 1]) }));
         }
+        (near, (0..NEAR).fold(degree, |far, k| far - u32::from(near[k] > SLOT_BITS)))
     }
 
     /// Writes a row with its far couplings from `start` on, and returns where those end.
     #[inline(always)]
-    fn pack(&self, thread: impl Thread, tile: Tile, node: u32, start: u32) -> u32 {
-        let (mut words, mut end) = ([node - tile.first; NEAR], start);
-        let mut rest =
-            Remainder { sink: self.graph.nodes.get(thread, node).sink().abs(), far_weight: 0.0 };
-        self.sort(thread, tile, node, |Edge { to, weight }, rank| {
-            if let Some(rank) = rank {
-                // A select for each word, since a variable index would leave the registers.
-                words =
-                    array(
-                        |k| if k == rank { rounded(weight) | (to - tile.first) } else { words[k] },
-                    );
-                rest.sink = if rank == 4 { -rest.sink } else { rest.sink };
-            } else {
-                let weight = f32::from_bits(rounded(weight));
-                self.rows.far.set(thread, end, Edge { to, weight });
-                (rest.far_weight, end) = (rest.far_weight + weight, end + 1);
+    fn pack(
+        &self,
+        thread: impl Thread,
+        tile: Tile,
+        node: u32,
+        near: [u32; NEAR],
+        start: u32,
+    ) -> u32 {
+        let (row, mut far_weight, mut end) = (self.graph.nodes.get(thread, node), 0.0, start);
+        for slot in row.slots() {
+            let edge = self.graph.edges.get(thread, slot);
+            if word(tile, edge) < near[NEAR - 1].max(TILE_NODES) {
+                let weight = f32::from_bits(rounded(edge.weight));
+                self.rows.far.set(thread, end, Edge { weight, ..edge });
+                (far_weight, end) = (far_weight + weight, end + 1);
             }
-        });
-        self.rows.near.set(thread, node, Quad(array(|k| words[k])));
-        if rest.is_wide() {
-            self.rows.wide.set(thread, node, Quad(array(|k| words[4 + k])));
         }
-        self.rows.remainders.set(thread, node, rest);
+        let is_wide = near[4] > SLOT_BITS;
+        self.rows.near.set(thread, node, Quad(array(|k| near[k])));
+        if is_wide {
+            self.rows.wide.set(thread, node, Quad(array(|k| near[4 + k])));
+        }
+        let sink = row.sink().copysign(if is_wide { -1.0 } else { 1.0 });
+        self.rows.remainders.set(thread, node, Remainder { sink, far_weight });
         self.rows.far_of_rows.set(thread, node, Slots { start, end });
         end
     }
@@ -241,17 +243,19 @@ impl Kernel for Pack {
     fn run(&self, block: impl Block) {
         let tile = self.tiles.list.get(block, block.index());
         let start = self.graph.nodes.get(block, tile.first).slots().start;
-        let counts = block.local(|thread| {
-            let mut count = 0_u32;
-            tile.each_node(thread, |node| {
-                self.sort(thread, tile, node, |_, rank| count += u32::from(rank.is_none()));
-            });
-            count
+        let sorted = block.local(|thread| -> [_; TILE_RUN] {
+            let sort = |node| self.sort(thread, tile, node);
+            array(|step| tile.node(thread, step).map_or(([0; NEAR], 0), sort))
         });
-        let mut before = exclusive_scan(block, Shared::START, &counts, |a, b| a + b);
+        let counts = block.map(&sorted, |_, sorted| (0..TILE_RUN).map(|step| sorted[step].1).sum());
+        let mut before = exclusive_scan(block, Shared::START, &counts, |a: u32, b| a + b);
         block.update(&mut before, |thread, before| {
-            let mut end = start + *before;
-            tile.each_node(thread, |node| end = self.pack(thread, tile, node, end));
+            let (mut end, sorted) = (start + *before, block.own(&sorted, thread));
+            for step in 0..TILE_RUN {
+                if let Some(node) = tile.node(thread, step) {
+                    end = self.pack(thread, tile, node, sorted[step].0, end);
+                }
+            }
             if thread.index() + 1 == block.threads() {
                 self.rows.far_of_tiles.set(thread, block.index(), Slots { start, end });
             }

@@ -131,7 +131,9 @@ impl<V: Real> Descend<V> {
     fn right_hand_side(&self, thread: impl Thread, task: Task) -> [V; TILE_RUN] {
         let (b, FirstStep { mixtures, q }) = (self.b.skip(task.start), self.first_step);
         let load = |vector: Mut<V>| -> [V; TILE_RUN] {
-            array(|step| task.node(thread, step).map_or(V::ZERO, |node| vector.get(thread, node)))
+            array(|step| {
+                task.tile.node(thread, step).map_or(V::ZERO, |node| vector.get(thread, node))
+            })
         };
         let old = load(b);
         if mixtures.is_null() {
@@ -139,7 +141,7 @@ impl<V: Real> Descend<V> {
         }
         let (q, alpha) = (load(q.skip(task.start)), mixtures.get(thread, task.lane).first);
         let new = array(|step| fma(V::from(-alpha), q[step], old[step]));
-        task.store(thread, b, new);
+        task.tile.store(thread, b, new);
         new
     }
 }
@@ -154,11 +156,11 @@ impl<V: Real> Kernel for Descend<V> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Some(task) = self.visit.task(block, block.index()) else { return };
-        let rows = block.local(|thread| self.rows.load(thread, task.nodes(thread)));
+        let rows = block.local(|thread| self.rows.load(thread, task.tile.nodes(thread)));
         block.await_earlier();
         let mut unknowns = block.map(&rows, |thread, &(mut rows)| {
             let b = self.right_hand_side(thread, task);
-            self.rows.widen(thread, task.nodes(thread), &mut rows);
+            self.rows.widen(thread, task.tile.nodes(thread), &mut rows);
             let unknowns = array(|step| {
                 let mut unknown = Unknown::new(rows[step], b[step], V::ZERO);
                 unknown.correct(0, b[step]);
@@ -172,7 +174,7 @@ impl<V: Real> Kernel for Descend<V> {
         let residuals = self.output.skip(2 * task.start);
         block.update(&mut unknowns, |thread, unknowns| {
             for step in 0..TILE_RUN {
-                let (Some(node), unknown) = (task.node(thread, step), &unknowns[step]) else {
+                let (Some(node), unknown) = (task.tile.node(thread, step), &unknowns[step]) else {
                     continue;
                 };
                 let far_weight = self.rows.exact_far_weight(thread, node, &unknown.row);
@@ -284,13 +286,13 @@ impl<V: Real> Kernel for Ascend<V> {
         let (span, scratch) =
             (self.rows.far_span(block, task), Shared::at(vector_bytes::<V>().into()));
         let mut fixed = block.local(|thread| {
-            let nodes = task.nodes(thread);
+            let nodes = task.tile.nodes(thread);
             let keys: [_; TILE_RUN] = array(|step| corrected.locate(thread, nodes[step]));
             (keys, self.rows.load(thread, nodes), [Slots::default(); TILE_RUN])
         });
         let mut gather = Gather::new(block, corrected, self.rows.far.read_only(), span, scratch);
         block.update(&mut fixed, |thread, (_, rows, far)| {
-            let nodes = task.nodes(thread);
+            let nodes = task.tile.nodes(thread);
             self.rows.widen(thread, nodes, rows);
             *far = array(|step| self.rows.far_slots(thread, nodes[step], &rows[step]));
         });
@@ -330,7 +332,7 @@ impl<V: Real> Kernel for Ascend<V> {
             #[inline(always)]
             |thread, unknowns| {
                 relax(thread, unknowns, DEGREE - 1);
-                task.store(thread, self.z.skip(task.start), array(|step| unknowns[step].u));
+                task.tile.store(thread, self.z.skip(task.start), array(|step| unknowns[step].u));
             },
         );
     }
