@@ -59,6 +59,13 @@ pub const STAR_BAND_BYTES: u32 = 2560 << 10;
 /// The most columns in that tile, which leaves it enough rows to repay the two that it shares.
 pub const STAR_BAND_COLUMNS: u32 = 4096;
 
+/// Threads in a block that screens a survey. With 128 registers each, four blocks share a
+/// multiprocessor, and three load while one looks at its survivors.
+pub const SCREEN_THREADS: u32 = 128;
+
+/// Boxes that a thread screens between two barriers. If all survive, their list takes 32 KiB.
+pub const SCREEN_STEPS: u32 = 16;
+
 /// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd
 /// number keeps neighbouring threads in different banks.
 pub const OWNER_RUN: usize = 20;

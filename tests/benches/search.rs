@@ -1,8 +1,8 @@
 //! Times whole searches, from the query to sorted hits on the host:
 //! `cargo xtask bench search [CASE …]`.
 //!
-//! A case is `squares:N:SEEDS:SIDE[:ALGORITHM]`, `threshold:T:SIDE` or `top:K:SIDE`, over a square
-//! area around the origin, from seed 12345 on. `SEEDS` may be `all`.
+//! A case is `squares:N:SEEDS:SIDE`, `threshold:T:SIDE` or `top:K:SIDE`, over a square area around
+//! the origin, from seed 12345 on. `SEEDS` may be `all`, and `:ALGORITHM` may follow.
 
 use lanegrid::search::{ALL_SEEDS, Algorithm, Area, Keep, Mask, Pattern, Search};
 use lanegrid::{Device, DeviceKind};
@@ -39,27 +39,32 @@ fn parse(case: &str) -> Outcome<(Search, f64)> {
         let side: u32 = side.parse()?;
         Ok(Area::new(-((side / 2) as i32), -((side / 2) as i32), side.into(), side.into())?)
     };
-    let clusters = |keep, side| -> Outcome<_> {
-        Ok((Search::clusters(Mask::Disc, keep, SEED, around(side)?)?, side))
-    };
-    let (search, side) = match case.split(':').collect::<Vec<_>>()[..] {
-        ["threshold", threshold, side] => clusters(Keep::AtLeast(threshold.parse()?), side)?,
-        ["top", count, side] => clusters(Keep::Best(count.parse()?), side)?,
+    let clusters =
+        |keep, side| -> Outcome<_> { Ok(Search::clusters(Mask::Disc, keep, SEED, around(side)?)?) };
+    let fields: Vec<_> = case.split(':').collect();
+    let (search, side, forced) = match fields[..] {
+        ["threshold", threshold, side, ref forced @ ..] => {
+            (clusters(Keep::AtLeast(threshold.parse()?), side)?, side, forced)
+        }
+        ["top", count, side, ref forced @ ..] => {
+            (clusters(Keep::Best(count.parse()?), side)?, side, forced)
+        }
         ["squares", size, seeds, side, ref forced @ ..] => {
             let seeds = if seeds == "all" { ALL_SEEDS } else { seeds.parse()? };
-            let search =
-                Search::pattern(Pattern::square(size.parse()?)?, SEED, seeds, around(side)?)?;
-            let search = match forced {
-                [] => search,
-                ["direct"] => search.force(Algorithm::Direct),
-                ["tiles"] => search.force(Algorithm::Tiles),
-                ["sieve"] => search.force(Algorithm::Sieve),
-                ["classes"] => search.force(Algorithm::Classes),
-                _ => return Err(format!("{case}: no such algorithm").into()),
-            };
-            (search, side)
+            let square = Pattern::square(size.parse()?)?;
+            (Search::pattern(square, SEED, seeds, around(side)?)?, side, forced)
         }
         _ => return Err(format!("{case}: no such case").into()),
+    };
+    let search = match forced {
+        [] => search,
+        ["direct"] => search.force(Algorithm::Direct),
+        ["tiles"] => search.force(Algorithm::Tiles),
+        ["sieve"] => search.force(Algorithm::Sieve),
+        ["classes"] => search.force(Algorithm::Classes),
+        ["bitmap"] => search.force(Algorithm::Bitmap),
+        ["survey"] => search.force(Algorithm::Survey),
+        _ => return Err(format!("{case}: no such algorithm").into()),
     };
     Ok((search, side.parse::<f64>()?.powi(2)))
 }

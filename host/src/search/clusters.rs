@@ -1,7 +1,8 @@
 //! Clusters: what counts towards a centre, and which centres to keep.
 
 use super::Hit;
-use lanegrid_kernels::search::clusters::MASK_SIDE;
+use lanegrid_kernels::search::clusters::{MASK_SIDE, Stamp};
+use lanegrid_kernels::search::{Queue, Rejections};
 use std::cmp::Reverse;
 
 /// The chunks around a centre that count as within spawning range.
@@ -60,6 +61,15 @@ impl Keep {
             Self::Best(_) => floor,
         }
     }
+}
+
+/// What the kernels need to score centres, and where those that reach the threshold go.
+#[derive(Clone, Copy)]
+pub(super) struct Scoring {
+    pub stamp: Stamp,
+    pub threshold: u32,
+    pub rejections: Rejections,
+    pub hits: Queue,
 }
 
 /// Leaves the `count` best of `hits`, in order and each once.

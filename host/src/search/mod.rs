@@ -30,6 +30,7 @@
 //! or streams from first to last in bounded memory.
 
 mod area;
+mod bitmap;
 mod clusters;
 mod error;
 mod launch;
@@ -37,9 +38,11 @@ mod order;
 mod pattern;
 mod plan;
 mod query;
+mod records;
 mod searcher;
 mod seed;
 mod stream;
+mod survey;
 mod tables;
 
 pub use area::Area;

@@ -3,11 +3,13 @@
 //! Costs are nanoseconds on one CPU core, whatever the device. They use only arithmetic that rounds
 //! alike everywhere, so that all machines cut a search the same way.
 
+use super::clusters::chance_of;
 use lanegrid_kernels::search::cell::{CLASSES, PERIOD};
+use lanegrid_kernels::search::clusters::{Roster, SURVEY_PERIODS, SURVEY_ROWS};
 use lanegrid_kernels::search::{Core, Region, Sieve, Tiles};
 use lanegrid_kernels::tuning::MAP_THREADS;
 
-/// A way to find a pattern. All give the same hits, and a search picks the fastest by itself.
+/// A way to find a pattern, or clusters. All give the same hits, and a search picks the fastest by itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algorithm {
@@ -19,6 +21,11 @@ pub enum Algorithm {
     Sieve,
     /// For up to all seeds: filters as the sieve does, and solves for the top 13 bits.
     Classes,
+    /// For clusters: draws every chunk, and counts under the mask where a box has enough.
+    Bitmap,
+    /// For rare clusters in a vast area: bounds 32 copies of a chunk with one look-up, and draws
+    /// only the chunks around the centres that are left.
+    Survey,
 }
 
 /// An estimate for one region.
@@ -45,10 +52,32 @@ pub(super) fn even_classes(core: Core, region: &Region) -> f64 {
 }
 
 impl Algorithm {
-    /// The cheapest for this region, or `forced` wherever it applies, and its cost.
+    fn is_for_clusters(self) -> bool {
+        matches!(self, Self::Bitmap | Self::Survey)
+    }
+
+    /// The cheapest for clusters in this region, or `forced` wherever it applies, and its cost.
+    /// Surveys are at most `survey_columns` wide.
+    pub(super) fn choose_for_clusters(
+        forced: Option<Self>,
+        threshold: u32,
+        region: &Region,
+        survey_columns: u64,
+    ) -> (Self, f64) {
+        let bitmap = (Self::Bitmap, bitmap_cost(region));
+        let survey = (Self::Survey, survey_cost(threshold, region, survey_columns));
+        match forced {
+            Some(Self::Bitmap) => bitmap,
+            Some(Self::Survey) => survey,
+            _ if survey.1 < bitmap.1 => survey,
+            _ => bitmap,
+        }
+    }
+
+    /// The cheapest for a pattern in this region, or `forced` wherever it applies, and its cost.
     pub(super) fn choose(forced: Option<Self>, core: Core, region: &Region) -> (Self, f64) {
         let priced = |algorithm: Self| (algorithm, algorithm.cost(core, region));
-        match forced {
+        match forced.filter(|forced| !forced.is_for_clusters()) {
             _ if core.count() == 0 => priced(Self::Direct),
             Some(forced) => priced(forced),
             None => [Self::Tiles, Self::Sieve, Self::Classes].map(priced).into_iter().fold(
@@ -89,12 +118,28 @@ impl Algorithm {
                 let solving = even_classes(core, region) * (1e3 + 0.6 * middles);
                 sieve() + 30.0 * classes * surviving(core, 0.62) + solving
             }
+            Self::Bitmap | Self::Survey => f64::INFINITY,
         }
     }
 }
 
-/// The cost of clusters, without that of their hits.
-pub(super) fn cluster_cost(region: &Region) -> f64 {
+/// The cost of clusters by a bitmap, without that of their hits.
+pub(super) fn bitmap_cost(region: &Region) -> f64 {
     let rows = f64::from((region.rows + 16).next_multiple_of(32));
     rows * (region.width + 16) as f64 * (0.8 + 0.2 * f64::from(region.periods()))
+}
+
+/// The suspects that a survey is likely to list. Its second bound has about the tail of 370 chunks.
+pub(super) fn suspects(threshold: u32, region: &Region) -> f64 {
+    corners(region) / 4.0 * chance_of(threshold + 1, 360)
+}
+
+/// The cost of clusters by surveys of at most `columns`, without that of their hits.
+fn survey_cost(threshold: u32, region: &Region, columns: u64) -> f64 {
+    let rows = (region.rows + 16 * region.rows.div_ceil(SURVEY_ROWS)).next_multiple_of(32);
+    let lines = f64::from(rows) * f64::from(region.periods().div_ceil(SURVEY_PERIODS));
+    let families = region.width.div_ceil(columns) * u64::from(Roster::FAMILIES);
+    let boxes = corners(region) / 16.0 * chance_of(threshold.saturating_sub(3), 390);
+    let bounds = lines * (1.5 * region.width as f64 + 200.0 * families as f64);
+    bounds + 50.0 * boxes + 150.0 * suspects(threshold, region)
 }

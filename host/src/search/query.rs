@@ -89,7 +89,7 @@ impl Search {
             Self { goal, candidates, forced: None, start: 0, unit_length: 1, unit_hits: 0.0 };
         let work = |part: &Part| {
             let region = candidates.region(part).expect("the first row is in the area");
-            search.work(&region, u32::MAX)
+            search.work(&region, u32::MAX, None)
         };
         let mut unit = candidates.all();
         while let Some([half, _]) = unit.halves() {
@@ -104,21 +104,26 @@ impl Search {
         search
     }
 
-    /// The work in a region, if a best centre must reach `floor`.
-    pub(super) fn work(&self, region: &Region, floor: u32) -> Work {
+    /// The work in a region, if a best centre must reach `floor`. Without the width of a device's
+    /// surveys, it is that of a bitmap.
+    pub(super) fn work(&self, region: &Region, floor: u32, survey_columns: Option<u64>) -> Work {
         let (nanoseconds, chance) = match self.goal {
             Goal::Pattern(ref pattern) => {
                 (Algorithm::choose(self.forced, pattern.core, region).1, pattern.chance)
             }
             Goal::Clusters(mask, keep) => {
-                (plan::cluster_cost(region), chance_of(keep.threshold(floor), mask.chunks()))
+                let threshold = keep.threshold(floor);
+                let cost = survey_columns.map_or(plan::bitmap_cost(region), |columns| {
+                    Algorithm::choose_for_clusters(self.forced, threshold, region, columns).1
+                });
+                (cost, chance_of(threshold, mask.chunks()))
             }
         };
         let hits = plan::corners(region) * region.seeds as f64 * chance;
         Work { nanoseconds: nanoseconds + HIT_COST * hits, hits }
     }
 
-    /// Uses one algorithm for a pattern with slime, to test or time it. The units stay as they are.
+    /// Uses one algorithm wherever it applies, to test or time it. The units stay as they are.
     pub fn force(self, algorithm: Algorithm) -> Self {
         Self { forced: Some(algorithm), ..self }
     }

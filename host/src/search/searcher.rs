@@ -1,9 +1,10 @@
 //! Running a search's units on a device.
 
 use super::clusters::keep_best;
-use super::launch::{Launcher, MOST_RECORDS};
+use super::launch::Launcher;
 use super::order::Part;
 use super::query::Goal;
+use super::records::MOST_RECORDS;
 use super::{Hit, Keep, QueryError, Search, Stream, order};
 use crate::{Device, Result};
 use lanegrid_kernels::search::{Record, Region};
@@ -119,7 +120,7 @@ impl Searcher {
             ),
             _ => (0, LAUNCH_HITS),
         };
-        let work = self.search.work(&region, floor);
+        let work = self.search.work(&region, floor, Some(self.launcher.survey_columns()));
         let is_large = work.nanoseconds > LAUNCH_COST || work.hits > most_hits;
         if part.spans_worlds() || (is_large && part.candidates() > 1) {
             return Ok(None);
@@ -129,7 +130,8 @@ impl Searcher {
                 self.launcher.pattern(pattern, self.search.forced, region, work.hits)?
             }
             Goal::Clusters(mask, keep) => {
-                self.launcher.clusters(mask, keep.threshold(floor), region, work.hits)?
+                let (threshold, forced) = (keep.threshold(floor), self.search.forced);
+                self.launcher.clusters(mask, threshold, forced, region, work.hits)?
             }
         };
         Ok(records.map(|records| self.hits_of(&region, records)))

@@ -117,16 +117,31 @@ pub fn is_odd(sum: u32) -> bool {
     (scaled.wrapping_add(INCREMENT as u32 * SCALE) as i32) < 0
 }
 
+/// The part of the first draw that comes from a sum's low bits. A carry above those is not
+/// scrambled: it flips the parity, and is worth one [`PHASE_SLOPE`].
+#[inline(always)]
+pub fn low_draw(low: u32) -> u32 {
+    // Scaled so that the draw is the product's upper word.
+    const SCALE: u64 = 1 << (32 - LOW_BITS);
+    let scrambled = u64::from(low ^ (SCRAMBLE as u32 % PERIOD));
+    (scrambled.wrapping_mul(MULTIPLIER * SCALE).wrapping_add(INCREMENT * SCALE) >> 32) as u32
+}
+
+/// The part of [`phase`] that comes from a part of the draw.
+#[inline(always)]
+pub fn phase_of(draw: u32) -> u32 {
+    draw.wrapping_mul(TO_PHASE)
+}
+
 /// The part of [`phase`] that comes from a sum's low bits.
 #[inline(always)]
 pub fn phase_base(sum: u32) -> u32 {
-    let low = (sum ^ SCRAMBLE as u32) % PERIOD;
-    ((step(low.into()) >> LOW_BITS) as u32).wrapping_mul(TO_PHASE)
+    phase_of(low_draw(sum % PERIOD))
 }
 
 /// The rest of a sum, for [`phase`].
 #[inline(always)]
-pub fn upper(sum: u64) -> u32 {
+pub const fn upper(sum: u64) -> u32 {
     (sum >> LOW_BITS) as u32
 }
 
@@ -134,6 +149,17 @@ pub fn upper(sum: u64) -> u32 {
 #[inline(always)]
 pub fn phase(base: u32, upper: u32) -> u32 {
     (upper ^ (SCRAMBLE >> LOW_BITS) as u32).wrapping_mul(PHASE_SLOPE).wrapping_add(base)
+}
+
+/// The longest run of [`upper`] bits that the scramble leaves alone. [`phase`] is linear in them.
+pub const LINEAR_BITS: u32 = 0b1111 << 5;
+const _: () = assert!(upper(SCRAMBLE) & LINEAR_BITS == 0);
+
+/// Whether the first draw gives slime, and is not rejected. It needs no branch.
+#[inline(always)]
+pub fn is_slime_at_once(sum: u64) -> bool {
+    let draw = (step(sum ^ SCRAMBLE) >> LOW_BITS) as u32;
+    draw.is_multiple_of(2) & (phase_of(draw) < SLIME_ARC)
 }
 
 /// Sums in each class whose first draw is rejected.

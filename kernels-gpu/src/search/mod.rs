@@ -31,6 +31,10 @@ crate::entry::entries! {
     clusters_paint: clusters::Paint, barriers = 1, registers = 128;
     clusters_mend: clusters::Mend, barriers = 0;
     clusters_score: clusters::Score, barriers = 2, registers = 80;
+    clusters_census: clusters::Census, barriers = 2, registers = 80;
+    clusters_amend: clusters::Amend, barriers = 0;
+    clusters_screen: clusters::Screen, barriers = 2, registers = 128;
+    clusters_recount: clusters::Recount, barriers = 0;
 }
 
 /// The places of a word's set bits, lowest first.

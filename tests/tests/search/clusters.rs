@@ -2,10 +2,12 @@
 
 use crate::{PERIOD, java};
 use lanegrid::Device;
-use lanegrid::search::{Area, Hit, Keep, Mask, Search, Searcher};
+use lanegrid::search::{Algorithm, Area, Hit, Keep, Mask, Search, Searcher};
 use lanegrid_tests::{devices, fast_devices, seeded};
 use proptest::prelude::*;
 use std::cmp::Reverse;
+
+const ALGORITHMS: [Algorithm; 2] = [Algorithm::Bitmap, Algorithm::Survey];
 
 fn score(mask: Mask, seed: i64, x: i32, z: i32) -> u32 {
     let distances = if mask == Mask::Disc { 0..=68 } else { 2..=64 };
@@ -14,9 +16,9 @@ fn score(mask: Mask, seed: i64, x: i32, z: i32) -> u32 {
     counted.filter(|(dx, dz)| java::is_slime(seed, x + dx, z + dz)).count() as u32
 }
 
-fn model(mask: Mask, keep: Keep, seed: i64, area: Area) -> Vec<Hit> {
+fn model(mask: Mask, keep: Keep, seed: i64, centres: impl Iterator<Item = (i32, i32)>) -> Vec<Hit> {
     let hit = |(x, z)| Hit { seed, x, z, score: score(mask, seed, x, z) };
-    let mut hits: Vec<Hit> = java::chunks(area).map(hit).collect();
+    let mut hits: Vec<Hit> = centres.map(hit).collect();
     match keep {
         Keep::AtLeast(threshold) => hits.retain(|hit| hit.score >= threshold),
         Keep::Best(count) => {
@@ -30,11 +32,23 @@ fn model(mask: Mask, keep: Keep, seed: i64, area: Area) -> Vec<Hit> {
 
 #[track_caller]
 fn check(devices: &[Device], mask: Mask, keep: Keep, seed: i64, area: Area) {
-    let (search, expected) =
-        (Search::clusters(mask, keep, seed, area), model(mask, keep, seed, area));
-    for device in devices {
-        assert!(search.as_ref().unwrap().hits(device).unwrap() == expected, "on {device:?}");
+    let search = Search::clusters(mask, keep, seed, area).unwrap();
+    expect(devices, &search, &model(mask, keep, seed, java::chunks(area)));
+}
+
+#[track_caller]
+fn expect(devices: &[Device], search: &Search, expected: &[Hit]) {
+    for (device, algorithm) in devices.iter().flat_map(|device| ALGORITHMS.map(|a| (device, a))) {
+        let found = search.clone().force(algorithm).hits(device).unwrap();
+        assert!(found == expected, "{algorithm:?} on {device:?}");
     }
+}
+
+/// The search in the last `rows` rows of each period of an area that is whole periods high.
+fn last_rows(mask: Mask, threshold: u32, seed: i64, area: Area, rows: i32) -> Search {
+    let (width, periods) = (area.x().count(), area.z().count() / PERIOD as usize);
+    let search = Search::clusters(mask, Keep::AtLeast(threshold), seed, area).unwrap();
+    search.resume((PERIOD - rows) as u128 * (periods * width) as u128).unwrap()
 }
 
 /// A seed in which this chunk has slime only by its second draw.
@@ -99,11 +113,41 @@ fn copies_along_both_axes_match_small_searches() {
                     expected.extend(piece.hits(device).unwrap());
                 }
             }
-            let whole = search(x0, z0, width, height);
-            let mut searcher = Searcher::new(device, &whole).unwrap();
-            let batches = searcher.stream(0..whole.units()).unwrap();
-            let found = batches.flat_map(|batch| batch.unwrap().hits).take(expected.len());
-            assert!(found.eq(expected), "on {device:?}");
+            for algorithm in ALGORITHMS {
+                let whole = search(x0, z0, width, height).force(algorithm);
+                let mut searcher = Searcher::new(device, &whole).unwrap();
+                let batches = searcher.stream(0..whole.units()).unwrap();
+                let found = batches.flat_map(|batch| batch.unwrap().hits).take(expected.len());
+                assert!(found.eq(expected.iter().copied()), "{algorithm:?} on {device:?}");
+            }
         }
+    }
+}
+
+#[test]
+fn more_periods_than_a_word_has_bits_match_the_model() {
+    let (x0, z0, width, periods, rows) = (1_234_567, -2_000_003, 45, 35, 21);
+    let area = Area::new(x0, z0, width as u64, (periods * PERIOD) as u64).unwrap();
+    let seed = planted(x0 + 20, z0 + 31 * PERIOD - 10, 0);
+    let lines = (PERIOD - rows..PERIOD).flat_map(|z| (0..periods).map(move |k| z + k * PERIOD));
+    let centres = lines.flat_map(|z| area.x().map(move |x| (x, z0 + z)));
+    for mask in [Mask::Disc, Mask::Ring] {
+        let expected = model(mask, Keep::AtLeast(26), seed, centres.clone());
+        expect(devices(), &last_rows(mask, 26, seed, area, rows), &expected);
+    }
+}
+
+/// Only a high threshold puts a survey's bounds to work, and only a large area has hits there.
+#[test]
+fn rare_clusters_are_the_same_by_both_algorithms() {
+    for (mask, threshold, width, rows) in
+        [(Mask::Disc, 44, 70_001, 50), (Mask::Ring, 41, 9_000, 500)]
+    {
+        let area = Area::new(-1_875_000, -1_875_000, width, 29 * PERIOD as u64).unwrap();
+        let search = last_rows(mask, threshold, -7, area, rows);
+        let expected = search.clone().force(Algorithm::Bitmap).hits(&Device::cpu()).unwrap();
+        assert!(expected.len() > 100);
+        assert!(expected.iter().all(|hit| hit.score == score(mask, -7, hit.x, hit.z)));
+        expect(fast_devices(), &search, &expected);
     }
 }

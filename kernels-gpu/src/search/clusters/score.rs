@@ -3,41 +3,17 @@
 //! The masks of 4 × 4 neighbouring centres lie in a box of 20 × 20 chunks. Its count comes from
 //! sums of bytes, eight boxes at a time; then comes the union of the 16 masks, and then each.
 
-use super::{MASK_SIDE, Sheet};
+use super::stamp::BOX_SIDE;
+use super::{Sheet, Stamp};
 use crate::search::cell::PERIOD;
 use crate::search::survivors::Survivors;
 use crate::search::{Queue, Record, funnel, lowest, ones};
 use crate::simt::{Block, Const, Kernel, Launch, Quad, Shared, Thread, array};
 use crate::tuning::{MAP_THREADS, SCORE_WORDS};
 
-const BOX_SIDE: usize = MASK_SIDE + 3;
 /// Groups of four columns in a block that have a whole box to their right.
 const GROUPS: u32 = MAP_THREADS - 4;
 const SUM_BYTES: u32 = SCORE_WORDS * MAP_THREADS * 8;
-
-/// A mask, as the rows that it has in each column.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Stamp {
-    columns: [u32; MASK_SIDE],
-    /// The union of the masks in a box.
-    union: [u32; BOX_SIDE],
-}
-
-impl Stamp {
-    /// The mask of the chunks at which `covers(column, row)`.
-    pub fn new(covers: impl Fn(usize, usize) -> bool) -> Self {
-        let columns: [u32; MASK_SIDE] =
-            array(|column| (0..MASK_SIDE).map(|row| u32::from(covers(column, row)) << row).sum());
-        let mut union = [0; BOX_SIDE];
-        for (column, rows) in columns.into_iter().enumerate() {
-            for shift in 0..16 {
-                union[column + shift / 4] |= rows << (shift % 4);
-            }
-        }
-        Self { columns, union }
-    }
-}
 
 /// The counts of the eight squares of 4 × 4 in four words, a byte each: the even, and the odd.
 #[inline(always)]
@@ -125,11 +101,11 @@ impl Score {
                 chunks[4 * step + k] = funnel(upper.0[k], lower.0[k], top);
             }
         }
-        if count(&self.stamp.union, |k| chunks[k]) < self.threshold {
+        if self.stamp.union_score(|k| chunks[k]) < self.threshold {
             return;
         }
         for dz in 0..4.min(region.rows - top) {
-            let scores: [u32; 4] = array(|dx| count(&self.stamp.columns, |k| chunks[dx + k] >> dz));
+            let scores: [u32; 4] = array(|dx| self.stamp.score(|k| chunks[dx + k] >> dz));
             for dx in 0..4 {
                 let within = 4 * group + dx as u32;
                 let (column, row) = (x_period * PERIOD + within, z_period * PERIOD + top + dz);
@@ -141,15 +117,6 @@ impl Score {
             }
         }
     }
-}
-
-#[inline(always)]
-fn count<const N: usize>(mask: &[u32; N], column: impl Fn(usize) -> u32) -> u32 {
-    let mut count = 0;
-    for k in 0..N {
-        count += (mask[k] & column(k)).count_ones();
-    }
-    count
 }
 
 impl Kernel for Score {

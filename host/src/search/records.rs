@@ -1,0 +1,60 @@
+//! The host's end of a kernel's queue.
+
+use crate::buffer::{Buffer, zeroed};
+use crate::{Device, Result};
+use lanegrid_kernels::search::{Queue, Record};
+use lanegrid_kernels::simt::Const;
+
+/// The most records in a queue: 32 MiB. One corner's classes, or one candidate's hits, always fit.
+pub(super) const MOST_RECORDS: u64 = 1 << 21;
+
+/// A [`Queue`] that grows up to [`MOST_RECORDS`].
+pub(super) struct Records {
+    records: Buffer<Record>,
+    count: Buffer<u64>,
+}
+
+impl Records {
+    pub fn new(device: &Device) -> Result<Self> {
+        Ok(Self { records: Buffer::unwritten(device, 0)?, count: Buffer::unwritten(device, 1)? })
+    }
+
+    /// Has `fill` push about `expected` records, again with more room if some were lost, and
+    /// returns their count. `None` if there are too many, or `fill` says so by returning false.
+    pub fn collect(
+        &mut self,
+        expected: f64,
+        mut fill: impl FnMut(Queue) -> Result<bool>,
+    ) -> Result<Option<usize>> {
+        let mut needed = ((2.0 * expected) as u64).clamp(1, MOST_RECORDS);
+        while needed <= MOST_RECORDS {
+            if needed > self.records.len() as u64 {
+                let len = needed.next_power_of_two() as usize;
+                self.records = Buffer::unwritten(self.records.device(), len)?;
+            }
+            self.count.fill(0)?;
+            let (records, capacity) = (self.records.output(), self.records.len() as u64);
+            if !fill(Queue { records, capacity, count: self.count.output() })? {
+                break;
+            }
+            needed = self.count.get(0)?;
+            if needed <= capacity {
+                return Ok(Some(needed as usize));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The records, for another kernel.
+    pub fn input(&self) -> Const<Record> {
+        self.records.input()
+    }
+
+    pub fn read(&self, count: usize) -> Result<Vec<Record>> {
+        let mut records = vec![zeroed(); count];
+        if count > 0 {
+            self.records.read(0, &mut records)?;
+        }
+        Ok(records)
+    }
+}
