@@ -59,6 +59,13 @@ pub const STAR_BAND_BYTES: u32 = 2560 << 10;
 /// The most columns in that tile, which leaves it enough rows to repay the two that it shares.
 pub const STAR_BAND_COLUMNS: u32 = 4096;
 
+/// Threads in a block that fills a survey. Five such blocks fit a multiprocessor's shared memory,
+/// with registers for eight look-ups in flight.
+pub const CENSUS_THREADS: u32 = 128;
+
+/// Families of columns that such a block takes in turn. Four need five sets of tables, not eight.
+pub const CENSUS_FAMILIES: u32 = 4;
+
 /// Threads in a block that screens a survey. With 128 registers each, four blocks share a
 /// multiprocessor, and three load while one looks at its survivors.
 pub const SCREEN_THREADS: u32 = 128;

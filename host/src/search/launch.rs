@@ -41,9 +41,10 @@ impl Launcher {
         })
     }
 
-    /// The most corners across one of its surveys.
-    pub fn survey_columns(&self) -> u64 {
-        self.surveyor.most_columns
+    /// The most corners across a survey, where one can pay. A CPU's vector unit draws a bitmap, but
+    /// is no help with look-ups.
+    pub fn survey_columns(&self) -> Option<u64> {
+        (!self.device.favours_rows()).then_some(self.surveyor.most_columns)
     }
 
     fn rejections(&self) -> Rejections {

@@ -57,20 +57,19 @@ impl Algorithm {
     }
 
     /// The cheapest for clusters in this region, or `forced` wherever it applies, and its cost.
-    /// Surveys are at most `survey_columns` wide.
+    /// Surveys are at most `survey_columns` wide, and without those are never the cheapest.
     pub(super) fn choose_for_clusters(
         forced: Option<Self>,
         threshold: u32,
         region: &Region,
-        survey_columns: u64,
+        survey_columns: Option<u64>,
     ) -> (Self, f64) {
-        let bitmap = (Self::Bitmap, bitmap_cost(region));
-        let survey = (Self::Survey, survey_cost(threshold, region, survey_columns));
-        match forced {
-            Some(Self::Bitmap) => bitmap,
-            Some(Self::Survey) => survey,
-            _ if survey.1 < bitmap.1 => survey,
-            _ => bitmap,
+        let bitmap = bitmap_cost(region);
+        let survey = survey_columns.map_or(bitmap, |most| survey_cost(threshold, region, most));
+        let cheapest = if survey < bitmap { Self::Survey } else { Self::Bitmap };
+        match forced.filter(|forced| forced.is_for_clusters()).unwrap_or(cheapest) {
+            Self::Survey => (Self::Survey, survey),
+            _ => (Self::Bitmap, bitmap),
         }
     }
 
@@ -124,22 +123,24 @@ impl Algorithm {
 }
 
 /// The cost of clusters by a bitmap, without that of their hits.
-pub(super) fn bitmap_cost(region: &Region) -> f64 {
+fn bitmap_cost(region: &Region) -> f64 {
     let rows = f64::from((region.rows + 16).next_multiple_of(32));
     rows * (region.width + 16) as f64 * (0.8 + 0.2 * f64::from(region.periods()))
 }
 
-/// The suspects that a survey is likely to list. Its second bound has about the tail of 370 chunks.
+/// The suspects that a survey is likely to list. Its second bound has the tail of about 360 chunks.
 pub(super) fn suspects(threshold: u32, region: &Region) -> f64 {
-    corners(region) / 4.0 * chance_of(threshold + 1, 360)
+    corners(region) / 4.0 * chance_of(threshold, 360)
 }
 
-/// The cost of clusters by surveys of at most `columns`, without that of their hits.
+/// The cost of clusters by surveys of at most `columns`, without that of their hits. It stands to
+/// [`bitmap_cost`] as the times of the two do on a GPU.
 fn survey_cost(threshold: u32, region: &Region, columns: u64) -> f64 {
-    let rows = (region.rows + 16 * region.rows.div_ceil(SURVEY_ROWS)).next_multiple_of(32);
-    let lines = f64::from(rows) * f64::from(region.periods().div_ceil(SURVEY_PERIODS));
+    let surveys = region.rows.div_ceil(SURVEY_ROWS) * region.periods().div_ceil(SURVEY_PERIODS);
+    let lines = f64::from(surveys) * f64::from((region.rows.min(SURVEY_ROWS) + 16).max(128));
     let families = region.width.div_ceil(columns) * u64::from(Roster::FAMILIES);
-    let boxes = corners(region) / 16.0 * chance_of(threshold.saturating_sub(3), 390);
-    let bounds = lines * (1.5 * region.width as f64 + 200.0 * families as f64);
-    bounds + 50.0 * boxes + 150.0 * suspects(threshold, region)
+    let bounds = lines * (1.4 * region.width as f64 + 200.0 * families as f64);
+    // The first bound has the tail of about 372 chunks, and 3 more for a box's corners.
+    let boxes = corners(region) / 16.0 * chance_of(threshold.saturating_sub(3), 372);
+    bounds + 85.0 * boxes + 250.0 * suspects(threshold, region)
 }

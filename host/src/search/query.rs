@@ -113,9 +113,8 @@ impl Search {
             }
             Goal::Clusters(mask, keep) => {
                 let threshold = keep.threshold(floor);
-                let cost = survey_columns.map_or(plan::bitmap_cost(region), |columns| {
-                    Algorithm::choose_for_clusters(self.forced, threshold, region, columns).1
-                });
+                let (_, cost) =
+                    Algorithm::choose_for_clusters(self.forced, threshold, region, survey_columns);
                 (cost, chance_of(threshold, mask.chunks()))
             }
         };

@@ -120,7 +120,7 @@ impl Searcher {
             ),
             _ => (0, LAUNCH_HITS),
         };
-        let work = self.search.work(&region, floor, Some(self.launcher.survey_columns()));
+        let work = self.search.work(&region, floor, self.launcher.survey_columns());
         let is_large = work.nanoseconds > LAUNCH_COST || work.hits > most_hits;
         if part.spans_worlds() || (is_large && part.candidates() > 1) {
             return Ok(None);

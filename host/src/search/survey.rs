@@ -8,9 +8,9 @@ use crate::{Device, Result};
 use lanegrid_kernels::search::Region;
 use lanegrid_kernels::search::cell::PERIOD;
 use lanegrid_kernels::search::clusters::{
-    Amend, Census, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
+    Amend, Census, Enrol, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
 };
-use lanegrid_kernels::simt::Quad;
+use lanegrid_kernels::simt::{Mut, Quad};
 
 /// The bytes of a column with all its rows.
 const COLUMN_BYTES: usize = 2 * (SURVEY_ROWS as usize + 16);
@@ -51,7 +51,7 @@ impl Surveyor {
             // their limits. The roster has each of its columns once, so `Census` writes all of it
             // before the others read it. Only the suspects that were stored are recounted.
             unsafe {
-                device.run(Census { survey, roster })?;
+                device.run(Census::new(survey, roster))?;
                 device.run(Amend { survey, rejections })?;
                 let screen = |queue| Screen::new(survey, stamp, threshold, multiprocessors, queue);
                 let fill = |queue| device.run(screen(queue)).map(|()| true);
@@ -92,19 +92,21 @@ struct SortedColumns {
 }
 
 impl SortedColumns {
-    /// A counting sort.
     fn new(device: &Device, span @ (x0, count): (i32, u32)) -> Result<Self> {
-        let key = |column: u32| Roster::key(x0.wrapping_add_unsigned(column)) as usize;
-        let mut starts = vec![0; Roster::KEYS as usize + 1];
-        (0..count).for_each(|column| starts[key(column)] += 1);
-        (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
-        let mut columns = vec![0; count as usize];
-        for column in (0..count).rev() {
-            starts[key(column)] -= 1;
-            columns[starts[key(column)] as usize] = column;
+        let mut slots = Buffer::filled(device, Roster::KEYS as usize, 0)?;
+        let columns = Buffer::unwritten(device, count as usize)?;
+        let counting = Enrol { x0, count, slots: slots.output(), columns: Mut::NULL };
+        // SAFETY: there is a slot for every key.
+        unsafe { device.run(counting)? };
+        let mut starts = vec![0];
+        for (key, count) in slots.to_vec()?.into_iter().enumerate() {
+            starts.push(starts[key] + count);
         }
-        let (columns, starts) =
-            (Buffer::from_slice(device, &columns)?, Buffer::from_slice(device, &starts)?);
+        slots.write(0, &starts[..slots.len()])?;
+        // SAFETY: each key's slots now start after those of the keys before it.
+        unsafe { device.run(Enrol { columns: columns.output(), ..counting })? };
+        let starts: Vec<u32> = starts.into_iter().map(|start| start as u32).collect();
+        let starts = Buffer::from_slice(device, &starts)?;
         Ok(Self { span, columns, starts })
     }
 }

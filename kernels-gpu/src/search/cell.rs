@@ -117,14 +117,24 @@ pub fn is_odd(sum: u32) -> bool {
     (scaled.wrapping_add(INCREMENT as u32 * SCALE) as i32) < 0
 }
 
-/// The part of the first draw that comes from a sum's low bits. A carry above those is not
-/// scrambled: it flips the parity, and is worth one [`PHASE_SLOPE`].
+/// A sum's class at the top of a word, where the classes of its terms add up by wrapping.
 #[inline(always)]
-pub fn low_draw(low: u32) -> u32 {
-    // Scaled so that the draw is the product's upper word.
-    const SCALE: u64 = 1 << (32 - LOW_BITS);
-    let scrambled = u64::from(low ^ (SCRAMBLE as u32 % PERIOD));
-    (scrambled.wrapping_mul(MULTIPLIER * SCALE).wrapping_add(INCREMENT * SCALE) >> 32) as u32
+pub const fn raised_class(sum: u32) -> u32 {
+    sum << (31 - LOW_BITS)
+}
+
+/// A step from `state / 2^shift`, scaled so that the draw is the product's upper word.
+#[inline(always)]
+fn raw_draw(state: u64, shift: u32) -> u32 {
+    let scale = 32 - LOW_BITS;
+    (state.wrapping_mul(MULTIPLIER << (scale - shift)).wrapping_add(INCREMENT << scale) >> 32)
+        as u32
+}
+
+/// The part of the first draw that comes from a [`raised_class`]. It has the draw's parity.
+#[inline(always)]
+pub fn class_draw(raised: u32) -> u32 {
+    raw_draw((raised ^ raised_class(SCRAMBLE as u32)).into(), 31 - LOW_BITS)
 }
 
 /// The part of [`phase`] that comes from a part of the draw.
@@ -136,7 +146,7 @@ pub fn phase_of(draw: u32) -> u32 {
 /// The part of [`phase`] that comes from a sum's low bits.
 #[inline(always)]
 pub fn phase_base(sum: u32) -> u32 {
-    phase_of(low_draw(sum % PERIOD))
+    phase_of(class_draw(raised_class(sum % PERIOD)))
 }
 
 /// The rest of a sum, for [`phase`].
@@ -155,11 +165,28 @@ pub fn phase(base: u32, upper: u32) -> u32 {
 pub const LINEAR_BITS: u32 = 0b1111 << 5;
 const _: () = assert!(upper(SCRAMBLE) & LINEAR_BITS == 0);
 
-/// Whether the first draw gives slime, and is not rejected. It needs no branch.
-#[inline(always)]
-pub fn is_slime_at_once(sum: u64) -> bool {
-    let draw = (step(sum ^ SCRAMBLE) >> LOW_BITS) as u32;
-    draw.is_multiple_of(2) & (phase_of(draw) < SLIME_ARC)
+/// A chunk's first draw, with a stray bit above it. Unlike [`is_slime`], it needs no branch.
+#[derive(Clone, Copy)]
+pub struct FirstDraw(u32);
+
+impl FirstDraw {
+    /// That of the chunk with this sum.
+    #[inline(always)]
+    pub fn new(sum: u64) -> Self {
+        Self(raw_draw(sum ^ SCRAMBLE, 0))
+    }
+
+    /// Whether it gives slime, and is not rejected. An odd draw's phase is no multiple of 4.
+    #[inline(always)]
+    pub fn gives_slime(self) -> bool {
+        phase_of(self.0).rotate_right(2) < SLIME_ARC / 4
+    }
+
+    /// Whether the game draws again.
+    #[inline(always)]
+    pub fn is_rejected(self) -> bool {
+        self.0 << 1 >= FIRST_REJECTED << 1
+    }
 }
 
 /// Sums in each class whose first draw is rejected.

@@ -7,7 +7,8 @@
 //!
 //! Columns of one *family* differ only in their [`LINEAR_BITS`], by a number of *steps*. Each step
 //! turns all arcs alike, but for a period whose linear bits overflow. So two tables serve a family:
-//! one for the periods before their overflow, and one for those after it.
+//! one for the periods before their overflow, and one for those after it. The carry takes two more.
+//! Which two a chunk needs shows in the top bit of its class, its *side*.
 
 use crate::search::Region;
 use crate::search::cell::{self, LINEAR_BITS, PERIOD, PHASE_SLOPE, SLIME_ARC};
@@ -24,25 +25,25 @@ pub(super) const STEPS: u32 = LINEAR_BITS / STEP + 1;
 
 /// Twice as many levels would double the tables, and mark 20.8%.
 const LEVELS: u32 = 64;
+const LEVEL_WIDTH: u32 = u32::MAX / LEVELS + 1;
 
 /// One entry of 32 tables, each in its own bank. It has a pair for the rows in one half of each
 /// of the band's four octets.
 type Line = [u32; WARP as usize];
 const PAIRS: u32 = WARP / 2;
 
-/// `[half][carry][level]`, in pairs of the periods with slime before and after the overflow.
+/// `[half][side][level]`, in pairs of the periods with slime before and after the overflow.
 const SLIME: Shared<Line> = Shared::START;
 const SLIME_LINES: u32 = 2 * 2 * LEVELS;
-/// `[half][steps]`, in pairs of the periods that have overflowed, without and with a carry.
+/// `[half][steps]`, in pairs of the periods that have overflowed on either side.
 const OVERFLOWS: Shared<Line> = line(SLIME_LINES);
-/// `[half]`, in pairs of the low bits of the row's part of the sum, and the periods in which the
-/// upper bits are even.
-const HEADS: Shared<Line> = line(SLIME_LINES + 2 * STEPS);
-/// `[period][half][pair]`: the upper bits of the sum, without steps and carry.
-const UPPERS: Shared<u32> = line(SLIME_LINES + 2 * STEPS + 2).cast();
+/// `[half][pair]`: the raised class of the row's part of the sum.
+const CLASSES: Shared<u32> = line(SLIME_LINES + 2 * STEPS).cast();
+/// `[period][half][pair]`: its upper bits.
+const UPPERS: Shared<u32> = line(SLIME_LINES + 2 * STEPS + 1).cast();
 
 /// The shared memory that the tables take.
-pub(super) const BYTES: u32 = (SLIME_LINES + 2 * STEPS + 2 + u32::BITS) * size_of::<Line>() as u32;
+pub(super) const BYTES: u32 = (SLIME_LINES + 2 * STEPS + 1 + u32::BITS) * size_of::<Line>() as u32;
 
 const fn line(index: u32) -> Shared<Line> {
     Shared::at(index as u64 * size_of::<Line>() as u64)
@@ -56,7 +57,7 @@ fn pair_at(thread: impl Thread, pairs: Shared<u64>, index: u32) -> [u32; 2] {
 
 #[inline(always)]
 fn level(base: u32) -> u32 {
-    base >> (u32::BITS - LEVELS.ilog2())
+    base / LEVEL_WIDTH
 }
 
 /// Fills a table in which each period is set on `arc(period)`: from one entry up to another,
@@ -71,13 +72,14 @@ fn fill(
     for entry in 0..entries {
         table.set(thread, entry * WARP, 0);
     }
-    let mut inside = 0;
-    for period in 0..periods {
+    let (mut inside, mut period, mut bit) = (0, 0, 1);
+    while period < periods {
         let ends = arc(period);
-        inside |= u32::from(ends[1] < ends[0]) << period;
+        inside |= if ends[1] < ends[0] { bit } else { 0 };
         for k in 0..2 {
-            table.set(thread, ends[k] * WARP, table.get(thread, ends[k] * WARP) ^ 1 << period);
+            table.set(thread, ends[k] * WARP, table.get(thread, ends[k] * WARP) ^ bit);
         }
+        (period, bit) = (period + 1, bit << 1);
     }
     for entry in 0..entries {
         inside ^= table.get(thread, entry * WARP);
@@ -85,60 +87,65 @@ fn fill(
     }
 }
 
-/// Makes the tables for the rows from `top` on, and the columns whose upper bits are `family` plus
-/// some steps. They are ready when it returns.
+/// Stores what [`build`] needs of the rows from `top` on.
 #[inline(always)]
-pub(super) fn build(block: impl Block, region: &Region, top: u32, family: u32) {
-    let periods = region.periods();
-    block.spread(0..BAND_ROWS * periods, |thread, index| {
+pub(super) fn read_rows(block: impl Block, region: &Region, top: u32) {
+    block.spread(0..BAND_ROWS * region.periods(), |thread, index| {
         let (period, place) = (index as u32 / BAND_ROWS, index as u32 % BAND_ROWS);
         let (half, pair) = (place / PAIRS, place % PAIRS);
         let row = period * PERIOD + top + pair / 4 * 8 + half * 4 + pair % 4;
         let sum = region.seed.wrapping_add(cell::z_term(region.z(row)));
-        let upper = cell::upper(sum).wrapping_add(family);
-        UPPERS.set(thread, index, upper);
+        UPPERS.set(thread, index, cell::upper(sum));
         if period == 0 {
-            let head = [sum as u32 % PERIOD, 0x5555_5555_u32.rotate_left(upper)];
-            HEADS.cast().set(thread, place, head);
+            CLASSES.set(thread, place, cell::raised_class(sum as u32));
         }
     });
-    block.sync();
+}
 
-    block.spread(0..6 * WARP, |thread, table| {
-        let (set, bank) = (table as u32 / WARP, table as u32 % WARP);
-        let upper = |half, period| UPPERS.get(thread, period * BAND_ROWS + half * PAIRS + bank / 2);
-        if set < 4 {
-            let (half, carry, overflow) = (set / 2, set % 2, bank % 2 * STEPS * STEP);
-            // A look-up's base has the slopes of the carry and of all steps in it already.
-            let surplus = (carry + overflow).wrapping_mul(PHASE_SLOPE);
-            fill(thread, (SLIME.skip(set * LEVELS).cast().skip(bank), LEVELS), periods, |period| {
-                let upper = upper(half, period).wrapping_add(carry + overflow);
-                let first = surplus.wrapping_sub(cell::phase(0, upper));
-                [level(first), (level(first.wrapping_add(SLIME_ARC - 1)) + 1) % LEVELS]
+/// Makes the tables for the chunks whose family and carry add up to `column`. In each row they
+/// replace those for `column − 2`, which are on the same side.
+#[inline(always)]
+pub(super) fn build(block: impl Block, periods: u32, column: u32) {
+    block.spread(0..3 * BAND_ROWS, |thread, table| {
+        // Two tables of slime for each row, and then its overflows.
+        let (table, is_slime) = (table as u32, table < 2 * BAND_ROWS as usize);
+        let place = if is_slime { table / 2 } else { table % BAND_ROWS };
+        let upper = |period| UPPERS.get(thread, period * BAND_ROWS + place).wrapping_add(column);
+        let (half, pair, side) = (place / PAIRS, place % PAIRS, upper(0) % 2);
+        if is_slime {
+            let entries = SLIME.skip((2 * half + side) * LEVELS).cast().skip(table % WARP);
+            let overflow = table % 2 * STEPS * STEP;
+            // A look-up's base has the slopes of the side and of all steps in it already.
+            let surplus = (side + overflow).wrapping_mul(PHASE_SLOPE);
+            fill(thread, (entries, LEVELS), periods, |period| {
+                let first =
+                    surplus.wrapping_sub(cell::phase(0, upper(period).wrapping_add(overflow)));
+                [level(first), level(first.wrapping_add(SLIME_ARC - 1 + LEVEL_WIDTH))]
             });
         } else {
-            let (half, carry) = (set % 2, bank % 2);
-            fill(
-                thread,
-                (OVERFLOWS.skip(half * STEPS).cast().skip(bank), STEPS),
-                periods,
-                |period| {
-                    let taken = (upper(half, period).wrapping_add(carry) & LINEAR_BITS) / STEP;
-                    [(STEPS - taken) % STEPS, 0]
-                },
-            );
+            let entries = OVERFLOWS.skip(half * STEPS).cast().skip(2 * pair + side);
+            fill(thread, (entries, STEPS), periods, |period| {
+                [(STEPS - (upper(period) & LINEAR_BITS) / STEP) % STEPS, 0]
+            });
         }
     });
-    block.sync();
+}
+
+/// Where a raised class has its side. It is a kernel's argument: a compiler that knows the side to
+/// be 0 or 1 turns the product with it into two more instructions for the GPU's busiest units.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub(super) struct SideBit(u32);
+
+impl SideBit {
+    pub const TOP: Self = Self(u32::BITS - 1);
 }
 
 /// What a thread keeps of one row, for the columns that are some steps into the family.
 #[derive(Clone, Copy)]
 pub(super) struct Row {
-    low: u32,
-    /// The periods in which the upper bits, without a carry, are even.
-    even: u32,
-    /// The periods that have overflowed, and what a carry adds to that word.
+    class: u32,
+    /// The periods that have overflowed on side 0, and what side 1 adds to that word.
     overflowed: [u32; 2],
     /// How far the steps turn the arcs.
     turn: u32,
@@ -150,26 +157,24 @@ impl Row {
     /// its `pair`s all differ.
     #[inline(always)]
     pub fn new(thread: impl Thread, half: u32, pair: u32, steps: u32) -> Self {
-        let [low, even] = pair_at(thread, HEADS.skip(half).cast(), pair);
-        let [without, with] = pair_at(thread, OVERFLOWS.skip(half * STEPS + steps).cast(), pair);
+        let sides = pair_at(thread, OVERFLOWS.skip(half * STEPS + steps).cast(), pair);
         Self {
-            low,
-            even,
-            overflowed: [without, with.wrapping_sub(without)],
+            class: CLASSES.skip(half * PAIRS).get(thread, pair),
+            overflowed: [sides[0], sides[1].wrapping_sub(sides[0])],
             turn: (steps * STEP).wrapping_mul(PHASE_SLOPE),
             slime: SLIME.skip(half * 2 * LEVELS).cast().skip(pair),
         }
     }
 
-    /// The periods in which the first draw may give slime, in the column with these low bits.
+    /// The periods in which the first draw may give slime, in the column with this raised class.
     #[inline(always)]
-    pub fn may_have_slime(&self, thread: impl Thread, column_low: u32) -> u32 {
-        let low = self.low + column_low;
-        let (draw, carry) = (cell::low_draw(low), low / PERIOD);
+    pub fn may_have_slime(&self, thread: impl Thread, column: u32, side_bit: SideBit) -> u32 {
+        let class = self.class.wrapping_add(column);
+        let (draw, side) = (cell::class_draw(class), class >> side_bit.0);
         let base = cell::phase_of(draw).wrapping_add(self.turn);
-        let [before, after] = pair_at(thread, self.slime, (carry * LEVELS + level(base)) * PAIRS);
-        // A product, since a GPU's multipliers are less busy here than its logic units.
-        let overflowed = self.overflowed[0].wrapping_add(carry.wrapping_mul(self.overflowed[1]));
-        (before & !overflowed | after & overflowed) & self.even.rotate_left(draw)
+        let [before, after] = pair_at(thread, self.slime, (side * LEVELS + level(base)) * PAIRS);
+        let overflowed = self.overflowed[0].wrapping_add(side.wrapping_mul(self.overflowed[1]));
+        let even = 0x5555_5555_u32.rotate_left(draw);
+        (before & !overflowed | after & overflowed) & even
     }
 }

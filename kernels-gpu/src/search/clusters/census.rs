@@ -1,108 +1,94 @@
 //! Filling a [`Survey`].
 
-use super::Survey;
-use super::arcs::{self, BAND_ROWS, Row, STEP, STEPS};
+use super::arcs::{self, BAND_ROWS, Row, STEPS, SideBit};
 use super::tally::Quartet;
-use crate::search::cell::{self, LINEAR_BITS, PERIOD};
-use crate::search::{Region, Rejections};
-use crate::simt::{Atomic, Block, Const, Kernel, Launch, Thread, WARP, array};
-use crate::tuning::MAP_THREADS;
+use super::{Roster, Survey};
+use crate::search::{Region, Rejections, cell};
+use crate::simt::{Atomic, Block, Kernel, Launch, Thread, WARP, array};
+use crate::tuning::{CENSUS_FAMILIES, CENSUS_THREADS};
+use core::mem::replace;
 
 /// Threads that share a column of a band, with eight rows each.
 const TEAM: u32 = BAND_ROWS / 8;
 
-/// A survey's columns, in the order of the tables that they need.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Roster {
-    /// The columns, by ascending [`key`](Self::key).
-    pub columns: Const<u32>,
-    /// Where the columns of each key start, and where the last end.
-    pub starts: Const<u32>,
-}
-
-impl Roster {
-    /// How many keys there are: a column's term has 16 upper bits, with its sign.
-    pub const KEYS: u32 = 1 << 16;
-
-    /// How many runs of keys share their tables.
-    pub const FAMILIES: u32 = Self::KEYS / STEPS;
-
-    /// The upper bits of a column's term, with the linear bits moved to the end.
-    pub fn key(x: i32) -> u32 {
-        let upper = cell::upper(cell::x_term(x)) % Self::KEYS;
-        upper & !(STEPS * STEP - 1) | (upper % STEP * STEPS) | ((upper & LINEAR_BITS) / STEP)
-    }
-
-    /// The upper bits of a family's first key.
-    #[inline(always)]
-    fn upper(family: u32) -> u32 {
-        (family / STEP * STEPS * STEP + family % STEP) as i16 as u32
-    }
-}
-
-/// Bounds the chunks whose first draw gives slime. A block takes one family in one band of rows.
+/// Bounds the chunks whose first draw gives slime. A block takes a few families in one band.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Census {
-    /// What to fill.
-    pub survey: Survey,
-    /// Its columns.
-    pub roster: Roster,
+    survey: Survey,
+    roster: Roster,
+    side_bit: SideBit,
 }
 
 impl Census {
+    /// Fills a survey, given the roster of its columns.
+    pub fn new(survey: Survey, roster: Roster) -> Self {
+        Self { survey, roster, side_bit: SideBit::TOP }
+    }
+
     /// A warp's work on the columns of one key.
     #[inline(always)]
     fn count(&self, thread: impl Thread, band: u32, key: u32) {
-        let Self { survey, roster } = self;
+        let Self { survey, roster, side_bit } = self;
         let (team, octet) = (thread.index() % WARP / TEAM, thread.index() % TEAM);
-        // With a run for each team, the first loads bring most of the columns into the cache.
         let [start, end] = array(|k| roster.starts.skip(key).get(thread, k));
-        let run = (end - start).div_ceil(WARP / TEAM);
-        let (mut entry, end) = (start + team * run, end.min(start + (team + 1) * run));
+        let mut entry = start + team;
         if entry >= end {
             return;
         }
-        let mut column = roster.columns.get(thread, entry);
+        let mut next = roster.columns.get(thread, entry);
         // A count is the same in any order, so teams take their rows in turn and share no bank.
         let rows: [[Row; 4]; 2] = array(|half| {
             array(|k| Row::new(thread, half as u32, 4 * octet + (team + k as u32) % 4, key % STEPS))
         });
         while entry < end {
-            let low = cell::x_term(survey.region.x(column)) as u32 % PERIOD;
+            entry += WARP / TEAM;
+            let column = replace(&mut next, roster.columns.get(thread, entry.min(end - 1)));
+            let class = cell::raised_class(cell::x_term(survey.region.x(column)) as u32);
             let halves = array(
                 #[inline(always)]
-                |half| Quartet::new(array(|k| rows[half][k].may_have_slime(thread, low))),
+                |half| {
+                    Quartet::new(array(|k| rows[half][k].may_have_slime(thread, class, *side_bit)))
+                },
             );
             survey.set(thread, survey.place(column, band * TEAM + octet), halves);
-            entry += 1;
-            column = roster.columns.get(thread, entry.min(end - 1));
         }
     }
 }
 
 impl Kernel for Census {
     fn launch(&self) -> Launch {
-        let blocks = (Roster::FAMILIES * self.survey.bands()) as usize;
-        Launch { blocks, threads: MAP_THREADS, shared_bytes: arcs::BYTES }
+        let blocks = (Roster::FAMILIES / CENSUS_FAMILIES * self.survey.bands()) as usize;
+        Launch { blocks, threads: CENSUS_THREADS, shared_bytes: arcs::BYTES }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         // A column's bands run side by side, so that the cache can join what they write.
         let bands = self.survey.bands();
-        let (family, band) = (block.index() / bands, block.index() % bands);
-        let starts = self.roster.starts.skip(family * STEPS);
-        if starts.get(block, 0_u32) == starts.get(block, STEPS) {
+        let (first, band) = (block.index() / bands * CENSUS_FAMILIES, block.index() % bands);
+        let starts = self.roster.starts.skip(first * STEPS);
+        let start = |family: u32| starts.get(block, family * STEPS);
+        let used =
+            (0..CENSUS_FAMILIES).map(|k| u32::from(start(k) < start(k + 1)) << k).sum::<u32>();
+        if used == 0 {
             return;
         }
-        arcs::build(block, &self.survey.region, band * BAND_ROWS, Roster::upper(family));
-        block.spread(
-            0..STEPS * WARP,
-            #[inline(always)]
-            |thread, item| self.count(thread, band, family * STEPS + item as u32 / WARP),
-        );
+        let (region, lowest) = (&self.survey.region, used.trailing_zeros());
+        arcs::read_rows(block, region, band * BAND_ROWS);
+        // A family's tables with a carry are those of the next one without.
+        for next in lowest..used.ilog2() + 2 {
+            block.sync();
+            arcs::build(block, region.periods(), Roster::upper(first).wrapping_add(next));
+            block.sync();
+            block.spread(
+                0..if next > lowest { STEPS * WARP } else { 0 },
+                #[inline(always)]
+                |thread, item| {
+                    self.count(thread, band, (first + next - 1) * STEPS + item as u32 / WARP)
+                },
+            );
+        }
     }
 }
 

@@ -7,7 +7,7 @@
 use super::stamp::BOX_SIDE;
 use super::tally::{Quartet, Tally};
 use super::{MASK_SIDE, Stamp, Survey};
-use crate::search::cell::{self, PERIOD};
+use crate::search::cell::{self, FirstDraw, PERIOD};
 use crate::search::survivors::Survivors;
 use crate::search::{Queue, Record, lowest, ones};
 use crate::simt::{Block, Kernel, Launch, Thread, WARP, array};
@@ -37,7 +37,7 @@ impl Window {
 
     #[inline(always)]
     fn slide(self, square: Tally) -> Self {
-        let last = [square, self.last[0] + square, self.last[1] + square];
+        let last = [square, self.last[0] + square, (self.last[1] + square).small()];
         Self { last, narrow: self.last[2], wide: self.narrow + last[1] }
     }
 }
@@ -104,7 +104,7 @@ impl Screen {
         for row in top + 4..top + BOX_SIDE as u32 - 4 {
             let sum = region.seed.wrapping_add(cell::z_term(region.z(row)));
             for k in 0..6 {
-                slime[k] += u32::from(cell::is_slime_at_once(sum.wrapping_add(terms[k])));
+                slime[k] += u32::from(FirstDraw::new(sum.wrapping_add(terms[k])).gives_slime());
             }
         }
         for dx in 0..4 {
@@ -143,6 +143,10 @@ impl Kernel for Screen {
         let left = |place: u32| {
             4 * (start(place / 2 % SCREEN_THREADS) + place / (2 * SCREEN_THREADS) - LEAD)
         };
+        let has_corners = |place: u32| {
+            let is_whole = place >= LEAD * 2 * SCREEN_THREADS;
+            is_whole && top(place) < region.rows && left(place) < region.width as u32
+        };
 
         let mut survivors = Survivors::new(block, 0);
         let mut walks = block.local(|thread| Walk {
@@ -176,7 +180,7 @@ impl Kernel for Screen {
                     for half in 0..2 {
                         let place = (step * SCREEN_THREADS + thread.index()) * 2 + half as u32;
                         let periods = sums[half].may_reach(self.hurdle) & lowest(region.periods());
-                        if periods != 0 && step >= LEAD && top(place) < region.rows {
+                        if periods != 0 && has_corners(place) {
                             let tag = place << 8 | u32::from(sums[half].most(periods));
                             survivors.push(thread, tag, periods);
                         }

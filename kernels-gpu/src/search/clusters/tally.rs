@@ -39,6 +39,12 @@ impl Tally {
     /// What sticks: this count or any higher.
     const FULL: u32 = 1 << (DIGITS - 1);
 
+    /// The same counts, if they are known to be below 64. That spares later sums a digit.
+    #[inline(always)]
+    pub fn small(self) -> Self {
+        Self(array(|digit| if digit + 1 < DIGITS { self.0[digit] } else { 0 }))
+    }
+
     /// What [`may_reach`](Self::may_reach) needs of a threshold: the complement of its digits.
     pub fn hurdle(threshold: u32) -> Self {
         Self(array(|digit| (threshold.min(Self::FULL) >> digit & 1).wrapping_sub(1)))
