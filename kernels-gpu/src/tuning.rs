@@ -66,11 +66,12 @@ pub const CENSUS_THREADS: u32 = 128;
 /// Families of columns that such a block takes in turn. Four need five sets of tables, not eight.
 pub const CENSUS_FAMILIES: u32 = 4;
 
-/// Threads in a block that screens a survey. With 128 registers each, four blocks share a
-/// multiprocessor, and three load while one looks at its survivors.
-pub const SCREEN_THREADS: u32 = 128;
+/// Boxes along x that a warp screens. The four squares before the first cost 3%, and a world's
+/// width still makes several waves, which keeps the last one short.
+pub const SCREEN_RUN: u32 = 124;
 
-/// Boxes that a thread screens between two barriers. If all survive, their list takes 32 KiB.
+/// Boxes that a thread screens before its warp looks at the survivors: about 20 at a threshold of
+/// 60. If all survive, their list takes 8 KiB.
 pub const SCREEN_STEPS: u32 = 16;
 
 /// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd

@@ -4,6 +4,7 @@
 //! alike everywhere, so that all machines cut a search the same way.
 
 use super::clusters::chance_of;
+use super::records::MOST_RECORDS;
 use lanegrid_kernels::search::cell::{CLASSES, PERIOD};
 use lanegrid_kernels::search::clusters::{Roster, SURVEY_PERIODS, SURVEY_ROWS};
 use lanegrid_kernels::search::{Core, Region, Sieve, Tiles};
@@ -133,9 +134,17 @@ pub(super) fn suspects(threshold: u32, region: &Region) -> f64 {
     corners(region) / 4.0 * chance_of(threshold, 360)
 }
 
-/// The cost of clusters by surveys of at most `columns`, without that of their hits. It stands to
+/// The corners across a survey: `most`, or so many that its suspects fill half a queue.
+pub(super) fn survey_columns(threshold: u32, region: &Region, most: u64) -> u64 {
+    let height = region.height.min((SURVEY_PERIODS * PERIOD).into());
+    let column = Region { width: 1, height, rows: region.rows.min(SURVEY_ROWS), ..*region };
+    ((MOST_RECORDS as f64 / 2.0 / suspects(threshold, &column)) as u64).clamp(1, most)
+}
+
+/// The cost of clusters by surveys at most `most` wide, without that of their hits. It stands to
 /// [`bitmap_cost`] as the times of the two do on a GPU.
-fn survey_cost(threshold: u32, region: &Region, columns: u64) -> f64 {
+fn survey_cost(threshold: u32, region: &Region, most: u64) -> f64 {
+    let columns = survey_columns(threshold, region, most);
     let surveys = region.rows.div_ceil(SURVEY_ROWS) * region.periods().div_ceil(SURVEY_PERIODS);
     let lines = f64::from(surveys) * f64::from((region.rows.min(SURVEY_ROWS) + 16).max(128));
     let families = region.width.div_ceil(columns) * u64::from(Roster::FAMILIES);

@@ -2,14 +2,14 @@
 
 use super::clusters::Scoring;
 use super::plan;
-use super::records::{MOST_RECORDS, Records};
+use super::records::Records;
 use crate::buffer::Buffer;
 use crate::{Device, Result};
-use lanegrid_kernels::search::Region;
 use lanegrid_kernels::search::cell::PERIOD;
 use lanegrid_kernels::search::clusters::{
     Amend, Census, Enrol, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
 };
+use lanegrid_kernels::search::{Region, Rejections};
 use lanegrid_kernels::simt::{Mut, Quad};
 
 /// The bytes of a column with all its rows.
@@ -40,22 +40,17 @@ impl Surveyor {
     pub fn score(&mut self, corners: Region, scoring: Scoring) -> Result<bool> {
         let Scoring { stamp, threshold, rejections, hits } = scoring;
         let device = &self.octets.device().clone();
-        let multiprocessors = device.multiprocessors() as u32;
-        for (offset, region) in surveys(corners, self.most_columns) {
-            let expected = plan::suspects(threshold, &region);
-            if expected > MOST_RECORDS as f64 {
-                return Ok(false);
-            }
-            let (survey, roster) = self.prepare(region)?;
-            // SAFETY: the buffer holds the survey, whose periods and rows `surveys` keeps within
-            // their limits. The roster has each of its columns once, so `Census` writes all of it
-            // before the others read it. Only the suspects that were stored are recounted.
+        let columns = plan::survey_columns(threshold, &corners, self.most_columns);
+        for (offset, region) in surveys(corners, columns) {
+            let (survey, expected) =
+                (self.fill(region, rejections)?, plan::suspects(threshold, &region));
+            // SAFETY: the survey is filled, and only the suspects that were stored are recounted.
             unsafe {
-                device.run(Census::new(survey, roster))?;
-                device.run(Amend { survey, rejections })?;
-                let screen = |queue| Screen::new(survey, stamp, threshold, multiprocessors, queue);
-                let fill = |queue| device.run(screen(queue)).map(|()| true);
-                let Some(count) = self.suspects.collect(expected, fill)? else { return Ok(false) };
+                let screen =
+                    |queue| device.run(Screen::new(survey, stamp, threshold, queue)).map(|()| true);
+                let Some(count) = self.suspects.collect(expected, screen)? else {
+                    return Ok(false);
+                };
                 let suspects = self.suspects.input();
                 device.run(Recount { region, stamp, threshold, suspects, count, offset, hits })?;
             }
@@ -63,8 +58,8 @@ impl Surveyor {
         Ok(true)
     }
 
-    /// Room for a region's survey, and its roster. Both mostly serve the next one too.
-    fn prepare(&mut self, region: Region) -> Result<(Survey, Roster)> {
+    /// The survey of one of [`surveys`]. Its memory and its roster mostly serve the next one too.
+    fn fill(&mut self, region: Region, rejections: Rejections) -> Result<Survey> {
         let device = &self.octets.device().clone();
         let size = Survey { region, octets: self.octets.output() }.size();
         if size > self.octets.len() {
@@ -79,7 +74,14 @@ impl Surveyor {
             None => SortedColumns::new(device, span)?,
         };
         let SortedColumns { columns, starts, .. } = self.roster.insert(sorted);
-        Ok((survey, Roster { columns: columns.input(), starts: starts.input() }))
+        let roster = Roster { columns: columns.input(), starts: starts.input() };
+        // SAFETY: the buffer holds the survey, whose periods and rows are within their limits. The
+        // roster has each of its columns once, so `Census` writes all of it.
+        unsafe {
+            device.run(Census::new(survey, roster))?;
+            device.run(Amend { survey, rejections })?;
+        }
+        Ok(survey)
     }
 }
 
@@ -131,4 +133,41 @@ fn surveys(whole: Region, most_columns: u64) -> impl Iterator<Item = ([u32; 2], 
             )
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::search::tables::REJECTED;
+    use lanegrid_kernels::search::cell;
+
+    /// A search would hardly miss one chunk in a thousand, since its bounds have slack.
+    #[test]
+    fn a_survey_bounds_every_quartet_and_closely() -> Result<()> {
+        let (x0, z0, height) = (-1_000_000, -2_000_001, u64::from(SURVEY_PERIODS * PERIOD));
+        let seed = REJECTED[0].wrapping_sub(cell::sum(0, x0 + 5, z0 + 3 * PERIOD as i32 + 38));
+        let region = Region { seed, seeds: 1, x0, z0, width: 20_000, height, rows: 48 };
+        let device = Device::auto();
+        let (mut surveyor, sums) =
+            (Surveyor::new(&device)?, Buffer::from_slice(&device, &REJECTED)?);
+        surveyor.fill(region, Rejections { sums: sums.input(), count: sums.len() as u32 })?;
+
+        let words: Vec<u32> =
+            surveyor.octets.to_vec()?.into_iter().flat_map(|octet| octet.0).collect();
+        let (mut all_slime, mut all_bounds) = (0, 0);
+        for (quartet, digits) in (0..).zip(words.chunks(2)) {
+            for period in 0..SURVEY_PERIODS {
+                let (x, top) = (region.x(quartet / 16), period * PERIOD + quartet % 16 * 4);
+                let is_slime = |row: &u32| cell::is_slime(cell::sum(seed, x, region.z(*row)));
+                let slime = (top..top + 4).filter(is_slime).count();
+                let code = (digits[0] >> period & 1) + 2 * (digits[1] >> period & 1);
+                let bound = [0, 1, 2, 4][code as usize];
+                assert!(slime <= bound, "at x = {x}, row {top}");
+                (all_slime, all_bounds) = (all_slime + slime, all_bounds + bound);
+            }
+        }
+        // Arcs of 13.8 levels for 12.8, and threes that count as fours.
+        assert!((108..110).contains(&(100 * all_bounds / all_slime)));
+        Ok(())
+    }
 }

@@ -32,7 +32,7 @@ crate::entry::entries! {
     clusters_mend: clusters::Mend, barriers = 0;
     clusters_score: clusters::Score, barriers = 2, registers = 80;
     clusters_enrol: clusters::Enrol, barriers = 0;
-    clusters_census: clusters::Census, barriers = 2, registers = 96;
+    clusters_census: clusters::Census, barriers = 3, registers = 96;
     clusters_amend: clusters::Amend, barriers = 0;
     clusters_screen: clusters::Screen, barriers = 2, registers = 128;
     clusters_recount: clusters::Recount, barriers = 0;

@@ -13,6 +13,7 @@
 use crate::search::Region;
 use crate::search::cell::{self, LINEAR_BITS, PERIOD, PHASE_SLOPE, SLIME_ARC};
 use crate::simt::{Block, Shared, Thread, WARP};
+use core::mem::replace;
 
 /// The rows that a block has tables for.
 pub(super) const BAND_ROWS: u32 = 32;
@@ -72,14 +73,16 @@ fn fill(
     for entry in 0..entries {
         table.set(thread, entry * WARP, 0);
     }
-    let (mut inside, mut period, mut bit) = (0, 0, 1);
+    // All reads of a turn come before its writes, so that they wait together.
+    let (mut inside, mut period, mut bit, mut next) = (0, 0, 1, arc(0));
     while period < periods {
-        let ends = arc(period);
-        inside |= if ends[1] < ends[0] { bit } else { 0 };
-        for k in 0..2 {
-            table.set(thread, ends[k] * WARP, table.get(thread, ends[k] * WARP) ^ bit);
-        }
-        (period, bit) = (period + 1, bit << 1);
+        period += 1;
+        let [from, to] = replace(&mut next, arc(period.min(periods - 1)));
+        let marks = [table.get(thread, from * WARP), table.get(thread, to * WARP)];
+        table.set(thread, from * WARP, marks[0] ^ bit);
+        table.set(thread, to * WARP, if from == to { marks[1] } else { marks[1] ^ bit });
+        inside |= if to < from { bit } else { 0 };
+        bit <<= 1;
     }
     for entry in 0..entries {
         inside ^= table.get(thread, entry * WARP);

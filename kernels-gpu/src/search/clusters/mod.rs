@@ -4,8 +4,9 @@
 //! rejected ones, and [`Score`] counts.
 //!
 //! A [`Survey`] has only upper bounds, but gets them for 32 periods at once, from tables that a
-//! wide area uses many times. [`Census`] writes them, [`Amend`] allows for rejected draws,
-//! [`Screen`] lists the few centres that may reach a high threshold, and [`Recount`] scores those.
+//! wide area uses many times. [`Enrol`] sorts the columns by their tables, [`Census`] writes the
+//! bounds and [`Amend`] allows for rejected draws. [`Screen`] lists the few centres that may reach
+//! a high threshold, and [`Recount`] scores those.
 
 mod arcs;
 mod census;

@@ -11,15 +11,13 @@ use crate::search::cell::{self, FirstDraw, PERIOD};
 use crate::search::survivors::Survivors;
 use crate::search::{Queue, Record, lowest, ones};
 use crate::simt::{Block, Kernel, Launch, Thread, WARP, array};
-use crate::tuning::{SCREEN_STEPS, SCREEN_THREADS};
+use crate::tuning::{SCREEN_RUN, SCREEN_STEPS};
 
-const WARPS: u32 = SCREEN_THREADS / WARP;
+/// The rows of squares that a warp holds.
+const ROWS: u32 = 2 * WARP;
 
 /// The steps that a walk takes before it has passed a whole box.
 const LEAD: u32 = BOX_SIDE as u32 / 4 - 1;
-
-/// The longest run: a survivor's tag has 24 bits for its step and its row.
-const MOST_RUN: u32 = (1 << 24) / (2 * SCREEN_THREADS) - LEAD;
 
 /// Sums over the latest five squares of a row.
 #[derive(Clone, Copy)]
@@ -55,32 +53,27 @@ struct Walk {
 #[repr(C)]
 pub struct Screen {
     survey: Survey,
+    /// That of the [`Stamp`].
     in_corners: [u32; 4],
     threshold: u32,
     /// What the squares must reach if the corners are full.
     hurdle: Tally,
-    /// The boxes along x that each warp takes.
-    run: u32,
     suspects: Queue,
 }
 
 impl Screen {
-    /// Screens an amended survey in one wave of blocks, and lists the first corner of each four.
-    pub fn new(
-        survey: Survey,
-        Stamp { in_corners, .. }: Stamp,
-        threshold: u32,
-        multiprocessors: u32,
-        suspects: Queue,
-    ) -> Self {
+    /// Screens an amended survey, and lists the first corner of each four.
+    pub fn new(survey: Survey, stamp: Stamp, threshold: u32, suspects: Queue) -> Self {
+        let in_corners = stamp.in_corners;
         let hurdle =
             Tally::hurdle(threshold.saturating_sub(in_corners.into_iter().fold(0, u32::max)));
-        let run = Self::boxes(&survey).div_ceil(multiprocessors * 4 * WARPS).min(MOST_RUN);
-        Self { survey, in_corners, threshold, hurdle, run, suspects }
+        Self { survey, in_corners, threshold, hurdle, suspects }
     }
 
-    fn boxes(survey: &Survey) -> u32 {
-        survey.columns() / 4 - LEAD
+    /// The boxes along x.
+    #[inline(always)]
+    fn boxes(&self) -> u32 {
+        self.survey.columns() / 4 - LEAD
     }
 
     /// A thread's part of the columns from `4 square` on. Past the survey's edges it repeats
@@ -88,7 +81,7 @@ impl Screen {
     #[inline(always)]
     fn load(&self, thread: impl Thread, square: u32) -> [[Quartet; 2]; 4] {
         let left = (4 * square).min(self.survey.columns() - 4);
-        let octet = (thread.index() % WARP).min(self.survey.stride() - 1);
+        let octet = thread.index().min(self.survey.stride() - 1);
         array(|k| self.survey.get(thread, self.survey.place(left + k as u32, octet)))
     }
 
@@ -127,33 +120,18 @@ fn from_below<B: Block>(block: B, mut sums: B::Local<Tally>, distance: u32) -> B
 
 impl Kernel for Screen {
     fn launch(&self) -> Launch {
-        Launch {
-            blocks: Self::boxes(&self.survey).div_ceil(self.run * WARPS) as usize,
-            threads: SCREEN_THREADS,
-            shared_bytes: Survivors::bytes(SCREEN_STEPS * SCREEN_THREADS * 2),
-        }
+        // With one warp in a block, none waits for another's survivors.
+        let blocks = self.boxes().div_ceil(SCREEN_RUN) as usize;
+        Launch { blocks, threads: WARP, shared_bytes: Survivors::bytes(SCREEN_STEPS * ROWS) }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let region = &self.survey.region;
-        let start = |thread: u32| (block.index() * WARPS + thread / WARP) * self.run;
-        // A box's place counts its step, its thread and its half of the octet.
-        let top = |place: u32| 4 * (place % (2 * WARP));
-        let left = |place: u32| {
-            4 * (start(place / 2 % SCREEN_THREADS) + place / (2 * SCREEN_THREADS) - LEAD)
-        };
-        let has_corners = |place: u32| {
-            let is_whole = place >= LEAD * 2 * SCREEN_THREADS;
-            is_whole && top(place) < region.rows && left(place) < region.width as u32
-        };
-
+        let (region, start) = (&self.survey.region, block.index() * SCREEN_RUN);
         let mut survivors = Survivors::new(block, 0);
-        let mut walks = block.local(|thread| Walk {
-            windows: [Window::EMPTY; 2],
-            ahead: self.load(thread, start(thread.index())),
-        });
-        let (mut step, steps) = (0, self.run + LEAD);
+        let mut walks = block
+            .local(|thread| Walk { windows: [Window::EMPTY; 2], ahead: self.load(thread, start) });
+        let (mut step, steps) = (0, SCREEN_RUN.min(self.boxes() - start) + LEAD);
         while step < steps {
             block.sync();
             let pause = steps.min(step + SCREEN_STEPS);
@@ -163,7 +141,7 @@ impl Kernel for Screen {
                         let [a, b, c, d] = array(|k| Tally::from(ahead[k][half]));
                         windows[half] = windows[half].slide((a + b) + (c + d));
                     }
-                    *ahead = self.load(thread, start(thread.index()) + step + 1);
+                    *ahead = self.load(thread, start + step + 1);
                 });
                 // Down a box, the rows of squares are narrow, wide, wide, wide and narrow.
                 let middles = block.map(&walks, |_, Walk { windows: [a, b], .. }| a.wide + b.wide);
@@ -173,16 +151,18 @@ impl Kernel for Screen {
                 let (ends, tails) = (from_below(block, ends, 2), from_below(block, tails, 2));
                 block.map(&walks, |thread, Walk { windows: [a, b], .. }| {
                     let middle = block.own(&middles, thread);
-                    let sums = [
-                        a.narrow + block.own(&ends, thread) + b.wide + middle,
-                        b.narrow + middle + block.own(&tails, thread),
+                    let rests = [
+                        a.narrow + b.wide + block.own(&ends, thread),
+                        b.narrow + block.own(&tails, thread),
                     ];
                     for half in 0..2 {
-                        let place = (step * SCREEN_THREADS + thread.index()) * 2 + half as u32;
-                        let periods = sums[half].may_reach(self.hurdle) & lowest(region.periods());
-                        if periods != 0 && has_corners(place) {
-                            let tag = place << 8 | u32::from(sums[half].most(periods));
-                            survivors.push(thread, tag, periods);
+                        let (rest, row) = (rests[half], 2 * thread.index() + half as u32);
+                        let periods =
+                            (rest + middle).may_reach(self.hurdle) & lowest(region.periods());
+                        if periods != 0 && step >= LEAD && 4 * row < region.rows {
+                            let (place, most) =
+                                ((step - LEAD) * ROWS + row, rest.most_with(middle, periods));
+                            survivors.push(thread, place << 16 | u32::from(most), periods);
                         }
                     }
                 });
@@ -193,9 +173,10 @@ impl Kernel for Screen {
                 1,
                 #[inline(always)]
                 |thread, tag, periods, _| {
-                    let (left, top) = (left(tag >> 8), top(tag >> 8));
+                    let (place, most) = (tag >> 16, tag & 0xFFFF);
+                    let (left, top) = (4 * (start + place / ROWS), 4 * (place % ROWS));
                     for period in ones(periods) {
-                        self.inspect(thread, (left, period * PERIOD + top), tag & 0xFF);
+                        self.inspect(thread, (left, period * PERIOD + top), most);
                     }
                 },
             );

@@ -56,12 +56,15 @@ impl Tally {
         (0..DIGITS).fold(u32::MAX, |carry, digit| majority(self.0[digit], hurdle.0[digit], carry))
     }
 
-    /// A bound on the counts of all these periods, which is exact for one below 64.
+    /// A bound on `self + other` in all these periods. It is exact for one period, unless a term's
+    /// last digit has stuck.
     #[inline(always)]
-    pub fn most(self, periods: u32) -> u8 {
-        let digit = |digit: usize| u8::from(self.0[digit] & periods != 0) << digit;
-        let any = (0..DIGITS).fold(0, |any, k| any | digit(k));
-        if u32::from(any) < Self::FULL { any } else { u8::MAX }
+    pub fn most_with(self, other: Self, periods: u32) -> u16 {
+        if (self.0[DIGITS - 1] | other.0[DIGITS - 1]) & periods != 0 {
+            return u16::MAX;
+        }
+        let Self(sum) = self + other;
+        (0..DIGITS).fold(0, |most, digit| most | u16::from(sum[digit] & periods != 0) << digit)
     }
 }
 
@@ -95,7 +98,10 @@ mod tests {
     fn a_quartet_counts_three_as_four() {
         let every_case = Tally::from(Quartet::new([0xAAAA, 0xCCCC, 0xF0F0, 0xFF00]));
         for chunks in 0..16_u32 {
-            assert_eq!(every_case.most(1 << chunks), [0, 1, 2, 4, 4][chunks.count_ones() as usize]);
+            assert_eq!(
+                every_case.most_with(Tally::ZERO, 1 << chunks),
+                [0, 1, 2, 4, 4][chunks.count_ones() as usize]
+            );
         }
     }
 
@@ -109,7 +115,8 @@ mod tests {
                 let expected = reaches(0) | reaches(1) << 1 | reaches(2) << 2 | reaches(4) << 3;
                 assert_eq!((tally + tally).may_reach(Tally::hurdle(threshold)) & 0xF, expected);
             }
-            assert_eq!(tally.most(0b11), if steps < 64 { steps as u8 } else { u8::MAX });
+            let twice = if steps < 64 { 2 * steps as u16 } else { u16::MAX };
+            assert_eq!(tally.most_with(tally, 0b11), twice);
             tally = tally + gains;
         }
     }
