@@ -63,8 +63,8 @@ pub const STAR_BAND_COLUMNS: u32 = 4096;
 /// with registers for eight look-ups in flight.
 pub const CENSUS_THREADS: u32 = 128;
 
-/// Families of columns that such a block takes in turn. Four need five sets of tables, not eight.
-pub const CENSUS_FAMILIES: u32 = 4;
+/// Families of columns that such a block takes in turn. Eight need nine sets of tables, not 16.
+pub const CENSUS_FAMILIES: u32 = 8;
 
 /// Boxes along x that a warp screens. The four squares before the first cost 3%, and a world's
 /// width still makes several waves, which keeps the last one short.
