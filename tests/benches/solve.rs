@@ -5,7 +5,9 @@
 
 use lanegrid::poisson::{Operator, Solver};
 use lanegrid::{Device, DeviceArray, DeviceKind};
-use lanegrid_tests::bench::{Outcome, REPEATS, cases, median, seconds, timed};
+use lanegrid_tests::bench::{
+    Outcome, REPEATS, cases, copy_bandwidth, median, seconds, solve_bytes, timed,
+};
 use lanegrid_tests::chart;
 use lanegrid_tests::families::{FAMILIES, generate};
 use lanegrid_tests::problem::Batch;
@@ -79,6 +81,8 @@ struct Timing {
     solve_ms: f64,
     iterations: u32,
     bytes_per_cell: usize,
+    /// The least bytes that the solve moves, over its time.
+    bandwidth: f64,
 }
 
 fn measure(device: &Device, batch: &Batch) -> Outcome<Timing> {
@@ -100,7 +104,9 @@ fn measure(device: &Device, batch: &Batch) -> Outcome<Timing> {
     let bytes_per_cell = (device.memory_in_use() - before) / batch.b.len();
     drop(solver);
     let setups = (0..REPEATS).map(|_| Ok(timed(device, build)?.1.as_secs_f64()));
+    let all_iterations = report.lanes().iter().map(|lane| lane.iterations as usize).sum();
     Ok(Timing {
+        bandwidth: solve_bytes(b.shape()[0], &b.shape()[1..], all_iterations) as f64 / solve,
         setup_ms: 1e3 * median(setups.collect::<Outcome<_>>()?),
         solve_ms: 1e3 * solve,
         iterations: report.lanes().iter().map(|lane| lane.iterations).max().unwrap_or(0),
@@ -147,15 +153,17 @@ fn main() -> Outcome {
     let cases = cases.collect::<Result<Vec<_>, _>>()?;
     let batches: Vec<_> = cases.par_iter().with_max_len(1).map(Case::batch).collect();
 
-    println!("{}; medians of {REPEATS}", device.description());
+    let copy = copy_bandwidth(&device)?;
+    println!("{}; a copy moves {:.0} GB/s; medians of {REPEATS}", device.description(), copy / 1e9);
     let versus = if has_peers { "  speed-up target" } else { "" };
-    println!("{:<24} set-up ms  solve ms iterations bytes/cell{versus}", "case");
+    println!("{:<24} set-up ms  solve ms iterations bytes/cell of copy{versus}", "case");
     let mut results = Vec::new();
     for (case, batch) in cases.iter().zip(batches) {
         let name = case.name;
         let timing = measure(&device, &batch).map_err(|error| format!("{name}: {error}"))?;
-        let Timing { setup_ms, solve_ms, iterations, bytes_per_cell } = timing;
+        let Timing { setup_ms, solve_ms, iterations, bytes_per_cell, bandwidth } = timing;
         print!("{name:<24} {setup_ms:>9.2} {solve_ms:>9.3} {iterations:>10} {bytes_per_cell:>10}");
+        print!(" {:>6.0}%", 100.0 * bandwidth / copy);
         if let Some((peer_ms, target)) = case.peer().filter(|_| has_peers) {
             let speed_up = peer_ms / solve_ms;
             print!(" {speed_up:>8.2}× {target:>5}× {}", verdict(speed_up >= target));

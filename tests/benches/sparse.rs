@@ -3,7 +3,7 @@
 //! A case is a matrix of [`MATRICES`], or `read:FILE.mtx` with an absolute path. On the CPU the
 //! large matrices have a quarter of the entries, and products are timed beside nalgebra-sparse's.
 
-use lanegrid::sparse::{DeviceMatrix, Matrix, Slicer};
+use lanegrid::sparse::{DeviceMatrix, EntryOrder, Matrix, Slicer};
 use lanegrid::{Device, DeviceArray, DeviceKind, Float};
 use lanegrid_tests::bench::{Outcome, cases, copy_bandwidth, seconds};
 use nalgebra::{DVector, RealField};
@@ -26,7 +26,7 @@ const MATRICES: &[(&str, Option<[f64; 2]>)] = &[
 ];
 
 /// The ways to make a [`DeviceMatrix`].
-const UPLOADS: [&str; 2] = ["upload", "upload_reordered"];
+const UPLOADS: [&str; 2] = ["upload", "upload as given"];
 
 /// The pattern with these columns in each row. Every row has random numbers of its own.
 fn by_rows<R: IntoIterator<Item = usize>>(
@@ -147,10 +147,13 @@ impl Bench {
         let size = size_of::<T>();
         let bytes = (csr.nnz() + csr.nrows()) * (4 + size) + csr.ncols() * size;
         let mut times = [0.0; 2];
-        for (k, upload) in [DeviceMatrix::upload, DeviceMatrix::upload_reordered].iter().enumerate()
-        {
+        for (k, name) in UPLOADS.iter().enumerate() {
             let start = Instant::now();
-            let a = upload(device, &Matrix::try_from(&csr)?)?;
+            let matrix = Matrix::try_from(&csr)?;
+            let a = match k {
+                0 => DeviceMatrix::upload(device, &matrix)?,
+                _ => DeviceMatrix::upload_with(device, &matrix, EntryOrder::AsGiven)?,
+            };
             let upload_ms = start.elapsed().as_secs_f64() * 1e3;
             let mut y = DeviceArray::zeros(device, &[csr.nrows()])?;
             times[k] = seconds(device, || a.spmv(one, &x, zero, &mut y))?;
@@ -158,11 +161,10 @@ impl Bench {
             let beside =
                 peer.map(|(name, peer)| format!(", {:.2}× as fast as {name}", peer / times[k]));
             println!(
-                "  spmv {} {}{}; check and {} {upload_ms:.1} ms",
+                "  spmv {} {}{}; check and {name} {upload_ms:.1} ms",
                 std::any::type_name::<T>(),
                 self.beside_floor(times[k], bytes),
                 beside.unwrap_or_default(),
-                UPLOADS[k]
             );
         }
         Ok(peer.map(|(_, peer)| times.map(|time| peer / time)))

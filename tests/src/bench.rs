@@ -1,8 +1,11 @@
 //! What the benchmarks share.
 
+#[path = "../../host/src/bin/lanegrid/bench/floor.rs"]
+mod floor;
 #[path = "../../host/src/bin/lanegrid/timing.rs"]
 mod timing;
 
+pub use floor::solve_bytes;
 pub use timing::{median, timed};
 
 use lanegrid::Device;

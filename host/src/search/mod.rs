@@ -49,6 +49,8 @@ pub use area::Area;
 pub use clusters::{Keep, Mask};
 pub use error::QueryError;
 pub use pattern::Pattern;
+// For tests and benchmarks, and no part of the API.
+#[doc(hidden)]
 pub use plan::Algorithm;
 pub use query::{Hit, Search};
 pub use searcher::Searcher;

@@ -123,6 +123,7 @@ impl Search {
     }
 
     /// Uses one algorithm wherever it applies, to test or time it. The units stay as they are.
+    #[doc(hidden)]
     pub fn force(self, algorithm: Algorithm) -> Self {
         Self { forced: Some(algorithm), ..self }
     }

@@ -35,5 +35,5 @@ pub use check::Index;
 pub use error::MatrixError;
 pub use matrix::{Compact, Matrix};
 pub use nalgebra_sparse;
-pub use product::DeviceMatrix;
+pub use product::{DeviceMatrix, EntryOrder};
 pub use slicer::{Owners, Slicer};

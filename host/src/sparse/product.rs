@@ -51,29 +51,41 @@ struct Scratch<T> {
     pieces: Buffer<T>,
 }
 
+/// The order in which a product adds up entries. Each gives its bits on every run and device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryOrder {
+    /// The matrix's own, which is the quickest to analyse.
+    AsGiven,
+    /// Long rows that are scattered over `x` are cut into strips, which find more of it in a GPU's
+    /// cache. A matrix that this would not help stays as it is.
+    InStrips,
+}
+
 impl<T: Float> DeviceMatrix<T> {
-    /// Analyses a matrix and copies it to `device`.
+    /// Analyses a matrix and copies it to `device`, in the [`EntryOrder`] that multiplies fastest
+    /// there: in strips on a GPU, and as given on the CPU.
     ///
     /// # Errors
     /// [`Error::TooLarge`] for 2³² rows or columns or more (see [`Matrix::compact`]), or for more
     /// than 2⁴⁰ entries; [`Error::OutOfMemory`].
     pub fn upload<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
-        check_size(matrix)?;
-        Self::new(matrix.shape(), None, Tiled::upload(device, matrix)?)
+        let order = if device.favours_rows() { EntryOrder::AsGiven } else { EntryOrder::InStrips };
+        Self::upload_with(device, matrix, order)
     }
 
-    /// As [`upload`](Self::upload), but first reorders the entries of long rows that are scattered
-    /// over `x`, so that products find more of it in the cache. That repays its time over hundreds
-    /// or thousands of products on a GPU. A matrix that it would not help stays as it is.
-    ///
-    /// The sums then have another order, which is again the same on every run and device.
+    /// [`upload`](Self::upload) in a chosen order.
     ///
     /// # Errors
     /// As for [`upload`](Self::upload).
-    pub fn upload_reordered<I: Index>(device: &Device, matrix: &Matrix<'_, T, I>) -> Result<Self> {
+    pub fn upload_with<I: Index>(
+        device: &Device,
+        matrix: &Matrix<'_, T, I>,
+        order: EntryOrder,
+    ) -> Result<Self> {
         check_size(matrix)?;
-        let Some(Factors { parts, sums }) = Factors::of(matrix)? else {
-            return Self::upload(device, matrix);
+        let factors = if order == EntryOrder::InStrips { Factors::of(matrix)? } else { None };
+        let Some(Factors { parts, sums }) = factors else {
+            return Self::new(matrix.shape(), None, Tiled::upload(device, matrix)?);
         };
         let parts = (Tiled::upload(device, &parts)?, parts.shape()[0] as usize);
         Self::new(matrix.shape(), Some(parts), Tiled::upload(device, &sums)?)

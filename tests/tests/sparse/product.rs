@@ -1,7 +1,7 @@
 //! `y = α A x + β y`.
 
 use crate::matrices::{lengths, matrix, noise, offsets, times};
-use lanegrid::sparse::{DeviceMatrix, Matrix};
+use lanegrid::sparse::{DeviceMatrix, EntryOrder, Matrix};
 use lanegrid::{Device, DeviceArray, Error, Float, Result};
 use lanegrid_tests::{devices, fast_devices, seeded};
 use nalgebra::DVector;
@@ -20,7 +20,7 @@ type Upload<T> = fn(&Device, &Matrix<'_, T, usize>) -> Result<DeviceMatrix<T>>;
 
 /// Checks a product on every device, and returns its bits.
 fn matches_nalgebra<T: Float>(
-    upload: Upload<T>,
+    order: EntryOrder,
     csr: &CsrMatrix<f64>,
     [alpha, beta]: [f64; 2],
 ) -> Result<ArrayD<u64>, TestCaseError> {
@@ -38,7 +38,12 @@ fn matches_nalgebra<T: Float>(
     for device in devices() {
         let x = DeviceArray::upload(device, &rounded(x.as_slice()))?;
         let mut y = DeviceArray::upload(device, &rounded(old.as_slice()))?;
-        upload(device, &matrix)?.spmv(T::nearest(alpha), &x, T::nearest(beta), &mut y)?;
+        DeviceMatrix::upload_with(device, &matrix, order)?.spmv(
+            T::nearest(alpha),
+            &x,
+            T::nearest(beta),
+            &mut y,
+        )?;
         let y = y.download()?.mapv(Into::<f64>::into);
         for (row, found) in y.iter().enumerate() {
             // Each side rounds a term at most `length + 2` times, by ε/2.
@@ -61,8 +66,8 @@ proptest! {
         factors in prop::array::uniform2(prop::sample::select(&[0.0, 1.0, -0.75, 3.5])),
     ) {
         let csr = matrix(&lengths, seed);
-        matches_nalgebra::<f32>(DeviceMatrix::upload, &csr, factors)?;
-        matches_nalgebra::<f64>(DeviceMatrix::upload, &csr, factors)?;
+        matches_nalgebra::<f32>(EntryOrder::AsGiven, &csr, factors)?;
+        matches_nalgebra::<f64>(EntryOrder::AsGiven, &csr, factors)?;
     }
 
     #[test]
@@ -93,9 +98,9 @@ fn reordered_rows_match_nalgebra_with_the_same_bits_everywhere() -> TestCaseResu
     let csr =
         CsrMatrix::try_from_csr_data(lengths.len(), width, offsets(&lengths), columns, values)
             .unwrap();
-    matches_nalgebra::<f64>(DeviceMatrix::upload_reordered, &csr, [3.5, -0.75])?;
-    let reordered = matches_nalgebra::<f32>(DeviceMatrix::upload_reordered, &csr, [1.0, 0.0])?;
-    let plain = matches_nalgebra::<f32>(DeviceMatrix::upload, &csr, [1.0, 0.0])?;
+    matches_nalgebra::<f64>(EntryOrder::InStrips, &csr, [3.5, -0.75])?;
+    let reordered = matches_nalgebra::<f32>(EntryOrder::InStrips, &csr, [1.0, 0.0])?;
+    let plain = matches_nalgebra::<f32>(EntryOrder::AsGiven, &csr, [1.0, 0.0])?;
     prop_assert!(reordered != plain, "the entries kept their order");
     Ok(())
 }
@@ -192,7 +197,7 @@ fn tasks_of_one_thread_pool_share_a_matrix() -> Result<()> {
         let a = DeviceMatrix::upload(device, &matrix)?;
         let multiply = |task: u32| {
             let mut y = ndarray::arr1(&[0.0]);
-            a.spmv(f64::from(task), &values[..], 0.0, &mut y)?;
+            a.spmv(f64::from(task), ndarray::aview1(&values), 0.0, &mut y)?;
             assert_eq!(y[0], f64::from(task) * width as f64);
             Ok(())
         };

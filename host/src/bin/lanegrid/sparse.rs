@@ -7,7 +7,7 @@ use crate::progress;
 use crate::timing::timed;
 use anyhow::{Context, Result, ensure};
 use lanegrid::ranks::Ranks;
-use lanegrid::sparse::{DeviceMatrix, Matrix, Slicer};
+use lanegrid::sparse::{DeviceMatrix, EntryOrder, Matrix, Slicer};
 use lanegrid::{Device, Float};
 use ndarray::{Array1, Axis};
 use ndarray_npy::{WritableElement, WriteNpyExt};
@@ -112,7 +112,8 @@ fn spmv<T: Float + Target + WritableElement>(
     );
     let (x, device) = (x.read::<T>()?, files.open_device(&matrix)?);
     let (y, report) = files.compute(&device, &matrix, || {
-        let a = DeviceMatrix::upload(&device, &matrix)?;
+        // One product cannot repay a longer analysis.
+        let a = DeviceMatrix::upload_with(&device, &matrix, EntryOrder::AsGiven)?;
         let mut y = zeros(&[rows], false)?;
         a.spmv(T::from(1.0), &x.flatten(), T::ZERO, &mut y)?;
         Ok(if x.ndim() == 2 { y.insert_axis(Axis(1)) } else { y })

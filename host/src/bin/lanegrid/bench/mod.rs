@@ -1,5 +1,6 @@
 //! `lanegrid bench`.
 
+mod floor;
 mod others;
 mod solves;
 

@@ -1,14 +1,11 @@
 //! The solver's cases, on a medium of smooth patches over two decades, with solid discs.
 
+use super::floor::solve_bytes;
 use super::{Bench, Case, Timing};
 use anyhow::{Result, ensure};
 use lanegrid::DeviceArray;
 use lanegrid::poisson::{Boundary, Direction, Equation, Medium, Model, keff};
 use ndarray::{ArrayD, Dimension};
-
-/// What an iteration reads and writes for each cell of the finest level, with two and three axes.
-/// The coarse levels come on top.
-const ITERATION_BYTES: [usize; 2] = [128, 248];
 
 pub const CASES: [Case; 8] = [
     ("set-up 2-D", |bench| Problem::plane(bench)?.set_up()),
@@ -89,8 +86,7 @@ impl<'a> Problem<'a> {
     fn solve(&self) -> Result<Timing> {
         let (timing, iterations) =
             self.time(&self.equation(), |model, u| model.solve(&self.f, u))?;
-        let lane = &self.k.shape()[1..];
-        let bytes = iterations * lane.iter().product::<usize>() * ITERATION_BYTES[lane.len() - 2];
+        let bytes = solve_bytes(self.k.shape()[0], &self.k.shape()[1..], iterations);
         Ok(Timing { bytes: Some(bytes), ..timing })
     }
 

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// About what one core takes to set up and solve, for each cell.
-pub const CELL_SECONDS: f64 = 1e-6;
+pub const CELL_SECONDS: f64 = 7e-7;
 
 /// The most panels that `--png` draws, three to a row.
 const PANELS: usize = 12;

@@ -1,0 +1,24 @@
+//! The bytes that a solve must move on its finest level, where `f32` holds the coefficients. The
+//! coarse levels come on top.
+
+/// Scaling `b`, starting from zero, and storing `x`.
+const ENDS: usize = 32 + 20 + 16;
+
+/// `p` and `x`, and then `b`, `x` and `r` of the residual.
+const STEP: usize = 28 + 20;
+/// The two halves of the cycle, and the residual's stencil.
+const PLANE: usize = 15 + 23 + STEP + 12;
+/// Five Jacobi steps, restriction, prolongation, the products, and the residual's stencil.
+const VOLUME: usize = 5 * 20 + 20 + 13 + 20 + STEP + 16;
+/// A plane that fits one block reads its stencil once, and never stores `z`.
+const SMALL_PLANE: usize = 59;
+
+/// For `lanes` of the shape `lane`, which take so many `iterations` together.
+pub fn solve_bytes(lanes: usize, lane: &[usize], iterations: usize) -> usize {
+    let iteration = match lane {
+        [ny, nx] if ny.div_ceil(4) * nx.div_ceil(4) <= 256 => SMALL_PLANE,
+        [_, _] => PLANE,
+        _ => VOLUME,
+    };
+    lane.iter().product::<usize>() * (lanes * ENDS + iterations * iteration)
+}
