@@ -1,6 +1,7 @@
 //! The `lanegrid` command, run as a user runs it.
 
 mod bad_input;
+mod examples;
 mod files;
 mod formats;
 mod fuzz;

@@ -57,9 +57,9 @@ enum Command {
     Bench(bench::Arguments),
     Devices(devices::Arguments),
     /// Print a script that completes lanegrid's arguments in a shell
-    #[command(
-        after_help = "Example:\n  lanegrid completions bash > ~/.local/share/bash-completion/completions/lanegrid"
-    )]
+    #[command(after_help = "Example:
+  mkdir -p ~/.local/share/bash-completion/completions
+  lanegrid completions bash > ~/.local/share/bash-completion/completions/lanegrid")]
     Completions {
         /// The shell
         shell: clap_complete::Shell,
