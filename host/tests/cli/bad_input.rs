@@ -1,6 +1,6 @@
 //! Bad input gets exit status 2 and one message that names the file and the cause.
 
-use crate::files::{Problem, header, npy, npz};
+use crate::files::{Problem, header, npy, npz, png_with};
 use crate::harness::{DEVICES, Folder};
 use ndarray::{Array1, Array2, Array3, array};
 
@@ -64,6 +64,41 @@ fn an_archive_that_promises_more_than_it_can_hold_is_refused() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn valid_files_whose_arrays_together_exceed_the_memory_are_refused() {
+    // Each of these has 48 Mi cells of one byte, so 384 MiB as float64.
+    let zeros = |shape: &[usize]| [header("|u1", false, shape), vec![0; 48 << 20]].concat();
+    let (batch, lane) = (zeros(&[768, 256, 256]), npy(&Array2::zeros((256, 256))));
+    let coefficients = ["ae", "aw", "an", "as_", "ap"].map(|name| (name, lane.clone()));
+    let problem = npz(coefficients.into_iter().chain([("b", batch.clone())]), true);
+    let folder = Folder::with("p.npz", &problem);
+    folder.write("k.npz", &npz([("k", batch)], true));
+    folder.write("f.npz", &npz([("f", zeros(&[6144, 8192]))], true));
+    let image = png_with([256, 256], &[0; 256 * 256], |_| {});
+    std::fs::create_dir(folder.path("slices")).unwrap();
+    (0..768).for_each(|slice| folder.write(&format!("slices/{slice}.png"), &image));
+
+    let cases = [
+        ("solve p.npz --out x.npy", "p.npz", 771, 512),
+        ("solve p.npz --out x.npy --guess k.npz", "p.npz", 1155, 1024),
+        ("keff k.npz --ky k.npz", "k.npz: k", 384, 320),
+        ("keff slices --black 2", "slices", 432, 400),
+        ("stencil jacobi f.npz --rhs f.npz --sweeps 1 --out x.npy", "f.npz: f", 1152, 1024),
+        ("stencil star k.npz --out x.npy", "k.npz: k", 762, 512),
+    ];
+    for (line, label, needed, available) in cases {
+        let script = format!("ulimit -v {}; exec \"$0\" {line} --device cpu", available << 10);
+        let output = folder.shell(&script).env("RAYON_NUM_THREADS", "1").output().unwrap();
+        let expected = format!(
+            "error: {label}: the arrays need {needed} MiB of host memory, \
+             but {available} MiB are available\n"
+        );
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), message), (Some(2), expected), "{line}");
+    }
+}
+
 #[test]
 fn a_bad_problem_is_refused_and_the_old_output_survives() {
     let good = || Problem::closed_box(1, 4);
@@ -96,12 +131,7 @@ fn the_old_output_survives_a_write_that_fails_half_way() {
     let folder = Folder::with("p.npz", &Problem::closed_box(40, 48).npz());
     folder.write("x.npy", b"old");
     let script = "trap '' XFSZ; ulimit -f 4; exec \"$0\" solve p.npz --out x.npy --device cpu";
-    let output = std::process::Command::new("sh")
-        .args(["-c", script])
-        .arg(folder.command("").get_program())
-        .current_dir(folder.path(""))
-        .output()
-        .unwrap();
+    let output = folder.shell(script).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("x.npy: cannot write"));
     assert_eq!((folder.read("x.npy"), folder.file_count()), (b"old".to_vec(), 2));

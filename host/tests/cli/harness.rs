@@ -60,6 +60,14 @@ impl Folder {
         command
     }
 
+    /// A shell that runs `script`, with the command as `$0`.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Command {
+        let mut shell = Command::new("sh");
+        shell.current_dir(&self.0).args(["-c", script]).arg(self.command("").get_program());
+        shell
+    }
+
     /// The standard output of a run that ends with `status` and is silent on standard error.
     #[track_caller]
     pub fn text(&self, line: &str, status: i32) -> String {

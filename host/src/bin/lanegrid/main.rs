@@ -8,6 +8,7 @@ mod driver;
 mod images;
 mod job;
 mod keff;
+mod memory;
 mod numpy;
 mod options;
 mod output;

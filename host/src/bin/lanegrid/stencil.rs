@@ -3,8 +3,8 @@
 use crate::numpy::{StoredArray, Target, zeros};
 use crate::options::{Common, positive};
 use crate::output::{self, OutputFile};
-use crate::progress;
 use crate::timing::timed;
+use crate::{memory, progress};
 use anyhow::{Context, Result, ensure};
 use lanegrid::ranks::Ranks;
 use lanegrid::stencil::{Jacobi, Star};
@@ -100,6 +100,7 @@ fn apply<T: Float + Target + WritableElement>(
     out: &OutputFile,
     device: &Device,
 ) -> Result<(Vec<usize>, f64)> {
+    let (name, size) = (|| stored.label().to_owned(), memory::bytes::<T>(&stored.shape));
     let progress = progress::show("reading");
     let (result, time) = match *stencil {
         Stencil::Jacobi { ref rhs, sweeps, dx, dy, .. } => {
@@ -111,6 +112,7 @@ fn apply<T: Float + Target + WritableElement>(
                 rhs.shape,
                 stored.label()
             );
+            memory::expect_room([size; 3]).with_context(name)?;
             let (input, rhs) = (stored.read::<T>()?, rhs.read::<T>()?);
             let mut relaxed = zeros(shape, false)?;
             progress.set_message("sweeping");
@@ -120,13 +122,15 @@ fn apply<T: Float + Target + WritableElement>(
             (relaxed, time)
         }
         Stencil::Star(_) => {
+            let shape = Star::output_shape(&stored.shape);
+            memory::expect_room([size, memory::bytes::<T>(&shape)]).with_context(name)?;
             let input = stored.read::<T>()?;
-            let mut a = zeros(&Star::output_shape(input.shape()), !input.is_standard_layout())?;
+            let mut a = zeros(&shape, !input.is_standard_layout())?;
             let time = timed(device, || Star::new().run(device, &input, &mut a));
             (a, time)
         }
     };
-    let ((), time) = time.with_context(|| stored.label().to_owned())?;
+    let ((), time) = time.with_context(name)?;
     progress.set_message("writing");
     out.write(|file| Ok(result.write_npy(file)?))?;
     Ok((result.shape().into(), time.as_secs_f64() * 1e3))

@@ -3,6 +3,7 @@
 use super::Arguments;
 use super::phases::Phases;
 use crate::images::Stack;
+use crate::memory::share_bytes;
 use crate::numpy::{StoredArray, read_shares};
 use anyhow::{Result, ensure};
 use lanegrid::poisson::{Direction, Medium};
@@ -99,6 +100,26 @@ impl<'a> Input<'a> {
         let file = self.directed.iter().find(|(along, _)| *along == direction);
         anyhow::Error::new(error)
             .context(file.map_or(self.label(), |(_, array)| array.label()).to_owned())
+    }
+
+    /// The bytes of each field that [`read`](Self::read) makes.
+    pub fn sizes(&self, ranks: &Ranks) -> Vec<u128> {
+        let axes = self.lane_shape.len();
+        let size = |array: &StoredArray| match array.dtype.fits_f32() {
+            true => share_bytes::<f32>(ranks, &array.shape, axes),
+            false => share_bytes::<f64>(ranks, &array.shape, axes),
+        };
+        let k = match &self.k {
+            Source::Array(array) => size(array),
+            Source::Images(stack) => {
+                let flags = share_bytes::<bool>(ranks, &stack.shape(), axes);
+                match self.phases() {
+                    [0.0, 1.0] => flags,
+                    _ => flags + share_bytes::<f64>(ranks, &stack.shape(), axes),
+                }
+            }
+        };
+        self.directed.iter().map(|(_, array)| size(array)).chain([k]).collect()
     }
 
     /// Collective.

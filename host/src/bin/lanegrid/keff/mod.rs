@@ -8,7 +8,7 @@ use crate::options::{Axis, Common, positive};
 use crate::output::OutputFile;
 use crate::report::{Lane, Report};
 use crate::solve::CELL_SECONDS;
-use crate::{job, progress};
+use crate::{job, memory, progress};
 use anyhow::{Context, Result, ensure};
 use input::Input;
 use lanegrid::poisson::{keff_with_potentials, lanes_at_once};
@@ -89,6 +89,7 @@ pub fn run(arguments: &Arguments, ranks: &Ranks) -> Result<ExitCode> {
             input.lane_shape.iter().chain([&input.lanes]).map(|&axis| axis as f64).product();
         let device = arguments.common.open_device_for(ranks, 2.0 * cells * CELL_SECONDS)?;
         lanes_at_once(&device, &input.lane_shape).with_context(|| input.label().to_owned())?;
+        memory::expect_room(input.sizes(ranks)).with_context(|| input.label().to_owned())?;
         Ok((png, input, device))
     })?;
 

@@ -8,7 +8,7 @@ use crate::options::{Axis, Common, positive};
 use crate::output::OutputFile;
 use crate::picture::{self, Panel};
 use crate::report::{Lane, Report};
-use crate::{job, progress};
+use crate::{job, memory, progress};
 use anyhow::{Context, Result, anyhow};
 use lanegrid::poisson::lanes_at_once;
 use lanegrid::ranks::Ranks;
@@ -96,6 +96,7 @@ fn solve<T: Float + Target>(
             problem.shape.iter().product::<usize>() as f64 * f64::from(arguments.repeat.get());
         let device = arguments.common.open_device_for(ranks, cells * CELL_SECONDS)?;
         let at_once = lanes_at_once(&device, problem.lane_shape()).with_context(name)?;
+        memory::expect_room(Share::<T>::sizes(ranks, problem)).with_context(name)?;
         anyhow::Ok((device, at_once))
     })?;
 

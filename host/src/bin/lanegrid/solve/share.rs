@@ -2,6 +2,7 @@
 
 use super::Arguments;
 use super::problem::Problem;
+use crate::memory::share_bytes;
 use crate::numpy::{Target, read_shares, zeros};
 use crate::timing::{median, timed};
 use anyhow::Result;
@@ -25,6 +26,18 @@ pub struct Share<T> {
 }
 
 impl<T: Float + Target> Share<T> {
+    /// The bytes of each array that [`read`](Self::read) makes.
+    pub fn sizes(ranks: &Ranks, problem: &Problem) -> Vec<u128> {
+        let Problem { mask, b, guess, axes, shape, .. } = problem;
+        let coefficients = problem.coefficients().into_iter();
+        let vectors = guess.iter().map(|guess| &guess.shape).chain([&b.shape, shape]);
+        coefficients
+            .map(|array| share_bytes::<T>(ranks, &array.shape, *axes))
+            .chain(mask.iter().map(|mask| share_bytes::<bool>(ranks, &mask.shape, *axes)))
+            .chain(vectors.map(|shape| share_bytes::<f64>(ranks, shape, *axes)))
+            .collect()
+    }
+
     /// Collective.
     pub fn read(ranks: &Ranks, problem: &Problem) -> Result<Self> {
         let coefficients = read_shares(ranks, &problem.coefficients(), problem.axes)?;
