@@ -13,6 +13,10 @@ pub fn write_beside(whole: PathBuf) -> Result<()> {
             .any(|directive| line.starts_with(directive))
     };
     let declarations = Vec::from_iter(ptx.lines().filter(is_declaration)).join("\n");
+    let (header, _) = lanegrid_kernels::entry::FOR_SM_90[0];
+    if !declarations.starts_with(header) {
+        return Err(Error::other(format!("this compiler's PTX does not start with {header:?}")));
+    }
     let mut modules = String::new();
     for entry in lanegrid_kernels::entry::all() {
         let (body, _) = (ptx.find(&format!(".visible .entry {}(", entry.name)))

@@ -6,7 +6,7 @@
 use super::clusters::chance_of;
 use super::records::MOST_RECORDS;
 use lanegrid_kernels::search::cell::{CLASSES, PERIOD};
-use lanegrid_kernels::search::clusters::{Roster, SURVEY_PERIODS, SURVEY_ROWS};
+use lanegrid_kernels::search::clusters::{MARGIN, Roster, SURVEY_PERIODS, SURVEY_ROWS};
 use lanegrid_kernels::search::{Core, Region, Sieve, Tiles};
 use lanegrid_kernels::tuning::MAP_THREADS;
 
@@ -125,8 +125,8 @@ impl Algorithm {
 
 /// The cost of clusters by a bitmap, without that of their hits.
 fn bitmap_cost(region: &Region) -> f64 {
-    let rows = f64::from((region.rows + 16).next_multiple_of(32));
-    rows * (region.width + 16) as f64 * (0.8 + 0.2 * f64::from(region.periods()))
+    let rows = f64::from((region.rows + MARGIN).next_multiple_of(32));
+    rows * (region.width + u64::from(MARGIN)) as f64 * (0.8 + 0.2 * f64::from(region.periods()))
 }
 
 /// The suspects that a survey is likely to list. Its second bound has the tail of about 360 chunks.
@@ -146,7 +146,7 @@ pub(super) fn survey_columns(threshold: u32, region: &Region, most: u64) -> u64 
 fn survey_cost(threshold: u32, region: &Region, most: u64) -> f64 {
     let columns = survey_columns(threshold, region, most);
     let surveys = region.rows.div_ceil(SURVEY_ROWS) * region.periods().div_ceil(SURVEY_PERIODS);
-    let lines = f64::from(surveys) * f64::from((region.rows.min(SURVEY_ROWS) + 16).max(128));
+    let lines = f64::from(surveys) * f64::from((region.rows.min(SURVEY_ROWS) + MARGIN).max(128));
     let families = region.width.div_ceil(columns) * u64::from(Roster::FAMILIES);
     let bounds = lines * (1.4 * region.width as f64 + 200.0 * families as f64);
     // The first bound has the tail of about 372 chunks, and 3 more for a box's corners.

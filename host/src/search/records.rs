@@ -19,6 +19,23 @@ impl Records {
         Ok(Self { records: Buffer::unwritten(device, 0)?, count: Buffer::unwritten(device, 1)? })
     }
 
+    /// Takes the memory for about `expected` records.
+    pub fn reserve(&mut self, expected: f64) -> Result<()> {
+        self.grow_to(Self::room_for(expected))
+    }
+
+    fn room_for(expected: f64) -> u64 {
+        ((2.0 * expected) as u64).clamp(1, MOST_RECORDS)
+    }
+
+    fn grow_to(&mut self, needed: u64) -> Result<()> {
+        if needed > self.records.len() as u64 {
+            self.records =
+                Buffer::unwritten(self.records.device(), needed.next_power_of_two() as usize)?;
+        }
+        Ok(())
+    }
+
     /// Has `fill` push about `expected` records, again with more room if some were lost, and
     /// returns their count. `None` if there are too many, or `fill` says so by returning false.
     pub fn collect(
@@ -26,12 +43,9 @@ impl Records {
         expected: f64,
         mut fill: impl FnMut(Queue) -> Result<bool>,
     ) -> Result<Option<usize>> {
-        let mut needed = ((2.0 * expected) as u64).clamp(1, MOST_RECORDS);
+        let mut needed = Self::room_for(expected);
         while needed <= MOST_RECORDS {
-            if needed > self.records.len() as u64 {
-                let len = needed.next_power_of_two() as usize;
-                self.records = Buffer::unwritten(self.records.device(), len)?;
-            }
+            self.grow_to(needed)?;
             self.count.fill(0)?;
             let (records, capacity) = (self.records.output(), self.records.len() as u64);
             if !fill(Queue { records, capacity, count: self.count.output() })? {

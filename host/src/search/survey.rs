@@ -4,16 +4,16 @@ use super::clusters::Scoring;
 use super::plan;
 use super::records::Records;
 use crate::buffer::Buffer;
-use crate::{Device, Result};
+use crate::{Device, Error, Result};
 use lanegrid_kernels::search::cell::PERIOD;
 use lanegrid_kernels::search::clusters::{
-    Amend, Census, Enrol, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
+    Amend, Census, Enrol, MARGIN, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
 };
 use lanegrid_kernels::search::{Region, Rejections};
 use lanegrid_kernels::simt::{Mut, Quad};
 
 /// The bytes of a column with all its rows.
-const COLUMN_BYTES: usize = 2 * (SURVEY_ROWS as usize + 16);
+const COLUMN_BYTES: usize = 2 * (SURVEY_ROWS + MARGIN) as usize;
 
 /// The memory for surveys.
 pub(super) struct Surveyor {
@@ -40,7 +40,7 @@ impl Surveyor {
     pub fn score(&mut self, corners: Region, scoring: Scoring) -> Result<bool> {
         let Scoring { stamp, threshold, rejections, hits } = scoring;
         let device = &self.octets.device().clone();
-        let columns = plan::survey_columns(threshold, &corners, self.most_columns);
+        let columns = self.make_room(threshold, corners)?;
         for (offset, region) in surveys(corners, columns) {
             let (survey, expected) =
                 (self.fill(region, rejections)?, plan::suspects(threshold, &region));
@@ -58,8 +58,22 @@ impl Surveyor {
         Ok(true)
     }
 
-    /// The survey of one of [`surveys`]. Its memory and its roster mostly serve the next one too.
-    fn fill(&mut self, region: Region, rejections: Rejections) -> Result<Survey> {
+    /// The corners across surveys for which there is memory. Others may have taken what was spare.
+    fn make_room(&mut self, threshold: u32, corners: Region) -> Result<u64> {
+        loop {
+            let columns = plan::survey_columns(threshold, &corners, self.most_columns);
+            let reserve = |(_, first)| {
+                self.suspects.reserve(plan::suspects(threshold, &first))?;
+                self.reserve(first)
+            };
+            match surveys(corners, columns).take(1).try_for_each(reserve) {
+                Err(Error::OutOfMemory { .. }) if columns > 1 => self.most_columns = columns / 2,
+                result => return result.map(|()| columns),
+            }
+        }
+    }
+
+    fn reserve(&mut self, region: Region) -> Result<()> {
         let device = &self.octets.device().clone();
         let size = Survey { region, octets: self.octets.output() }.size();
         if size > self.octets.len() {
@@ -67,6 +81,13 @@ impl Surveyor {
             self.octets = Buffer::unwritten(device, 0)?;
             self.octets = Buffer::unwritten(device, size)?;
         }
+        Ok(())
+    }
+
+    /// The survey of one of [`surveys`]. Its memory and its roster mostly serve the next one too.
+    fn fill(&mut self, region: Region, rejections: Rejections) -> Result<Survey> {
+        let device = &self.octets.device().clone();
+        self.reserve(region)?;
         let survey = Survey { region, octets: self.octets.output() };
         let span = (region.x0, survey.columns());
         let sorted = match self.roster.take_if(|sorted| sorted.span == span) {

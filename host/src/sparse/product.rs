@@ -17,7 +17,7 @@ const MOST_ENTRIES: u64 = 1 << 40;
 /// A sparse matrix on a device, analysed once for any number of products.
 ///
 /// Work is shared out by entries, so the lengths of the rows do not matter. Every sum has a fixed
-/// order: a product gives the same bits on every run and on every device.
+/// order: a product gives the same bits on every run, and in one [`EntryOrder`] on every device.
 ///
 /// ```
 /// use lanegrid::sparse::{DeviceMatrix, Matrix};

@@ -68,6 +68,12 @@ impl Cells {
         (z * grid.extents[1] + y) * self.pitch() + x
     }
 
+    /// A walk over all runs of four cells.
+    #[inline(always)]
+    pub fn quads<const RUN: u32>(self) -> Strips<RUN> {
+        Strips { lanes: self.lanes, items: self.per_lane() / 4 }
+    }
+
     /// A walk over every cell.
     #[inline(always)]
     pub fn strips(self) -> CellStrips {

@@ -117,3 +117,15 @@ fn systems_of_a_few_cells_take_a_few_iterations() {
         }
     }
 }
+
+/// A short implicit time step is all but diagonal.
+#[test]
+fn a_plane_with_a_dominant_reaction_takes_two_iterations() {
+    let shape = [70, 90];
+    for reaction in [1234.5, 1.2345e6] {
+        let equation = Equation::new(Medium::new(shape)).reaction(reaction);
+        for device in devices() {
+            assert!(iterations(device, &equation, &shape) <= 2, "{reaction} on {device:?}");
+        }
+    }
+}

@@ -151,3 +151,17 @@ fn rare_clusters_are_the_same_by_both_algorithms() {
         expect(fast_devices(), &search, &expected);
     }
 }
+
+#[test]
+fn a_survey_narrows_when_memory_is_taken_meanwhile() {
+    let area = Area::new(-1_875_000, -1_875_000, 250_000, 29 * PERIOD as u64).unwrap();
+    let search = last_rows(Mask::Disc, 53, -7, area, 200).force(Algorithm::Survey);
+    // A survey takes more memory with more threads: here it is most of the search's.
+    rayon::ThreadPoolBuilder::new().num_threads(8).build().unwrap().install(|| {
+        let (roomy, tight) = (Device::cpu(), Device::cpu());
+        let expected = search.hits(&roomy).unwrap();
+        let mut searcher = Searcher::new(&tight, &search).unwrap();
+        tight.limit_memory(roomy.traffic().peak_memory * 3 / 4);
+        assert!(!expected.is_empty() && searcher.run(0..search.units()).unwrap() == expected);
+    });
+}

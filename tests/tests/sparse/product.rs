@@ -16,8 +16,6 @@ fn rounded<T: Float>(values: &[f64]) -> Array1<T> {
     values.iter().map(|&value| T::nearest(value)).collect()
 }
 
-type Upload<T> = fn(&Device, &Matrix<'_, T, usize>) -> Result<DeviceMatrix<T>>;
-
 /// Checks a product on every device, and returns its bits.
 fn matches_nalgebra<T: Float>(
     order: EntryOrder,

@@ -52,9 +52,9 @@ sanitize)
     for tool in memcheck racecheck; do
         # racecheck takes minutes for each large solve or search; the small ones run the same kernels.
         skips=''
-        [ "$tool" = memcheck ] || for name in every_family awkward_masks extreme_contrast_converges \
-            odd_and_thin seventy_thousand_lanes_are data:: units:: copies_along higher_than \
-            accuracy::the_ accuracy::a_square accuracy::an_array of_second_order; do
+        [ "$tool" = memcheck ] || for name in every_family awkward_masks extreme_contrast \
+            odd_and_thin seventy_thousand data:: units:: copies_along higher_than rare_clusters \
+            accuracy:: a_few_cells the_error_bound too_large_for_the_cache a_reservoir_layer; do
             skips="$skips --skip $name"
         done
         for program in "$here"/tests/*; do

@@ -3,12 +3,12 @@
 use crate::poisson::grid::Shape;
 use crate::{Device, Error, Result};
 
-/// `b` and two iterates in `f64`, and the cycle's vectors in `f32`, for 2 and 3 axes. Of the fourth,
-/// a plane keeps the red half.
+/// For 2 and 3 axes: `b` and two iterates in `f64`, and `r`, `z`, `p` and the smoothed values in
+/// `f32`. A plane keeps half of the latter.
 const VECTOR_BYTES: [u128; 2] = [3 * 8 + 3 * 4 + 2, 3 * 8 + 4 * 4];
 
-/// Couplings and sink in `f32`, a parent and two packed words; in a volume, `D⁻¹` too.
-const OPERATOR_BYTES: [u128; 2] = [3 * 4 + 4 + 8, 4 * 4 + 4 + 8 + 4];
+/// Couplings and sink in `f32`, a parent and the packed stencil; in a volume, `D⁻¹` too.
+const OPERATOR_BYTES: [u128; 2] = [3 * 4 + 4 + 10, 4 * 4 + 4 + 8 + 4];
 
 /// What a cell takes on any medium, with its inputs and outputs, for 2 and 3 axes.
 const AMPLE_BYTES: [u128; 2] = [320, 420];

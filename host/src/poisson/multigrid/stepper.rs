@@ -1,16 +1,16 @@
-//! The step of conjugate gradients, as one replayed plan.
+//! Replaying the step of conjugate gradients until all lanes stop.
 
 use super::cycle::Cycle;
 use super::hierarchy::Hierarchy;
+use super::step::Parts;
 use super::sweeps::Vectors;
 use super::workspace::Workspace;
 use crate::Result;
 use crate::backend::{Plan, Recorder};
 use crate::buffer::Buffer;
 use crate::poisson::run::Watch;
-use lanegrid_kernels::multigrid::finest::plane::{Descend, Smoother, Turn};
-use lanegrid_kernels::multigrid::krylov::{Advance, Aim, Judge, Partials};
-use lanegrid_kernels::simt::{Const, Mut, Real};
+use lanegrid_kernels::multigrid::finest::plane::Descend;
+use lanegrid_kernels::simt::{Mut, Real};
 
 /// One step of every running lane, with a cycle in `V`, and the vectors that it works on.
 pub(super) struct Stepper<V> {
@@ -19,70 +19,6 @@ pub(super) struct Stepper<V> {
     plan: Plan,
     r: Buffer<V>,
     _storage: ([Buffer<V>; 3], Buffer<[f64; 4]>, Cycle<V>),
-}
-
-/// What the launches of a [`Stepper`] point to.
-struct Parts<'a, V> {
-    hierarchy: &'a Hierarchy,
-    work: &'a Workspace,
-    cycle: &'a Cycle<V>,
-    vectors: Vectors<V>,
-    p: Mut<V>,
-}
-
-impl<V: Real> Parts<'_, V> {
-    fn solve_coarse(&self, recorder: &mut Recorder) -> Const<V> {
-        self.cycle.record(self.hierarchy, 0, recorder).z[0].read_only()
-    }
-
-    /// `retries` marks the lanes that this precision fails in. If it is null, they go on.
-    fn record_step(&self, retries: Mut<u64>, recorder: &mut Recorder) {
-        let &Self { hierarchy, work, vectors, p, .. } = self;
-        let (cells, lanes, x) = (work.cells, work.states.input(), work.iterates());
-        hierarchy
-            .finest
-            .record_cycle(recorder, cells, lanes, vectors, |recorder| self.solve_coarse(recorder));
-        let products =
-            Partials { sums: vectors.products, per_lane: hierarchy.finest.product_sums() };
-        recorder.push(Aim { lanes: work.lanes(), products });
-        recorder.push(Advance { cells, lanes, z: vectors.z.read_only(), p, x });
-        work.record_residual(hierarchy, x, Const::NULL, vectors.r, recorder);
-        recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
-    }
-}
-
-impl Parts<'_, f32> {
-    /// A step from the middle of one cycle to the middle of the next.
-    fn record_turn(&self, smoother: Smoother<f32>, recorder: &mut Recorder) {
-        let (&Self { hierarchy, work, p, .. }, correction) = (self, self.solve_coarse(recorder));
-        let (lanes, x, b, retries) =
-            (work.lanes(), work.iterates(), work.b.input(), work.retries.output());
-        let rounded = hierarchy.finest.rounded.view(0);
-        match hierarchy.finest.exact.as_ref().map(|exact| exact.view(0)) {
-            Some(exact) => recorder.push(Turn {
-                smoother,
-                correction,
-                lanes,
-                p,
-                x,
-                rounded,
-                exact,
-                b,
-                retries,
-            }),
-            None => recorder.push(Turn {
-                smoother,
-                correction,
-                lanes,
-                p,
-                x,
-                rounded,
-                exact: rounded,
-                b,
-                retries,
-            }),
-        }
-    }
 }
 
 impl Stepper<f32> {

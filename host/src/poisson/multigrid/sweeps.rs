@@ -85,7 +85,7 @@ impl Finest {
     /// The length of each lane's [`Vectors::u`].
     pub fn scratch_per_lane(&self) -> usize {
         match self.sweeps {
-            Sweeps::Plane(..) => 8 * patches_per_lane(self.cells) as usize,
+            Sweeps::Plane(..) => plane::RED_CELLS * patches_per_lane(self.cells) as usize,
             Sweeps::Volume(..) => self.cells.per_lane() as usize,
         }
     }

@@ -6,8 +6,9 @@
 mod assemble;
 mod blocks;
 mod coefficients;
-mod graph;
 mod halves;
+mod join;
+mod number;
 mod order;
 mod partition;
 pub mod plane;
@@ -16,7 +17,8 @@ pub mod volume;
 pub use assemble::{Assemble, Census, Equations, Inspect, Row};
 pub use blocks::Blocks;
 pub use coefficients::{Flaw, UserOperator};
-pub use graph::{Join, Number};
+pub use join::Join;
+pub use number::Number;
 pub use order::anchor_bits;
 pub use partition::{Groups, Partition};
 

@@ -8,10 +8,12 @@
 //! would, and it is the true one, so rounding in the cycle can cost steps but not accuracy.
 
 mod control;
+mod lanes;
 mod partials;
 mod vectors;
 
-pub use control::{AdoptGuess, Aim, Judge, Lanes, Progress, Resume, Start, Verify};
+pub use control::{AdoptGuess, Aim, Judge, Resume, Start, Verify};
+pub use lanes::{Lanes, Progress};
 pub use partials::Partials;
 pub(super) use partials::{lane_launch, share_of};
 pub use vectors::{Advance, Begin, Candidate, Clear, Iterates, Settle};

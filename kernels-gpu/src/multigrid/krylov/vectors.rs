@@ -1,7 +1,7 @@
 //! The kernels that update the iterates.
 
 use super::{Lane, Partials, Progress};
-use crate::block::{Strips, reduce_bytes, sum};
+use crate::block::{reduce_bytes, sum};
 use crate::multigrid::Cells;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, array, fma};
 use crate::tuning::SUM_RUN;
@@ -42,25 +42,21 @@ pub struct Begin {
 }
 
 impl Begin {
-    #[inline(always)]
-    fn strips(&self) -> Strips<SUM_RUN> {
-        Strips { lanes: self.cells.lanes, items: self.cells.per_lane() / 4 }
-    }
-
     /// The norms that it leaves. They take no more room than a residual's.
     pub fn partials(&self) -> Partials<1> {
-        Partials { sums: self.norms, per_lane: self.strips().blocks() }
+        Partials { sums: self.norms, per_lane: self.cells.quads::<SUM_RUN>().blocks() }
     }
 }
 
 impl Kernel for Begin {
     fn launch(&self) -> Launch {
-        self.strips().launch(reduce_bytes::<f64>())
+        self.cells.quads::<SUM_RUN>().launch(reduce_bytes::<f64>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (strips, lane) = (self.strips(), self.strips().lane(block));
+        let (strips, lane) =
+            (self.cells.quads::<SUM_RUN>(), self.cells.quads::<SUM_RUN>().lane(block));
         let start = self.cells.start(lane);
         let (b, x, r) =
             (self.b.skip(start).cast::<Quad<f64>>(), self.x.skip(start), self.r.skip(start));
@@ -99,19 +95,14 @@ pub struct Advance<V> {
     pub x: Iterates,
 }
 
-#[inline(always)]
-fn quads(cells: Cells) -> Strips<1> {
-    Strips { lanes: cells.lanes, items: cells.per_lane() / 4 }
-}
-
 impl<V: Real> Kernel for Advance<V> {
     fn launch(&self) -> Launch {
-        quads(self.cells).launch(0)
+        self.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = quads(self.cells);
+        let strips = self.cells.quads::<1>();
         let lane = self.lanes.get(block, strips.lane(block));
         if lane.stopped != 0 {
             return;
@@ -176,12 +167,12 @@ pub struct Clear {
 
 impl Kernel for Clear {
     fn launch(&self) -> Launch {
-        quads(self.cells).launch(0)
+        self.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = quads(self.cells);
+        let strips = self.cells.quads::<1>();
         let lane = self.lanes.get(block, strips.lane(block));
         let x = self.x.pick(lane.current).skip(self.cells.start(strips.lane(block))).cast();
         if lane.stopped == 0 {
@@ -204,12 +195,12 @@ pub struct Settle {
 
 impl Kernel for Settle {
     fn launch(&self) -> Launch {
-        quads(self.cells).launch(0)
+        self.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = quads(self.cells);
+        let strips = self.cells.quads::<1>();
         let start = self.cells.start(strips.lane(block));
         let [to, from] = self.x.0.map(|x| x.skip(start).cast::<Quad<f64>>());
         if self.lanes.get(block, strips.lane(block)).best != 0 {

@@ -1,11 +1,11 @@
 //! The K-cycle: some levels are solved by two steps of conjugate gradients instead of one cycle.
 //! That keeps the iteration count flat however deep the hierarchy is.
 
-use super::gather::{Gather, Vector, gather_bytes};
+use super::gather::{Gather, gather_bytes};
 use super::{Rows, Visit, slot};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
@@ -55,20 +55,6 @@ impl<V: Real> Probed<V> {
         let drop = self.own - other;
         self.flux = fma(weight, drop, self.flux);
         self.twice_energy = fma(weight * drop, drop, self.twice_energy);
-    }
-}
-
-impl<V: Real> Vector<V> for Mut<V> {
-    type Key = u32;
-
-    #[inline(always)]
-    fn locate(self, _: impl Reader, node: u32) -> u32 {
-        node
-    }
-
-    #[inline(always)]
-    fn fetch(self, reader: impl Reader, node: u32) -> V {
-        self.get(reader, node)
     }
 }
 

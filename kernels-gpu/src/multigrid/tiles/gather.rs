@@ -4,7 +4,7 @@
 //! their owners through shared memory. A chunk then costs one latency, whoever owns it.
 
 use crate::multigrid::coarsen::Edge;
-use crate::simt::{Block, Const, Pair, Reader, Real, Shared, Thread};
+use crate::simt::{Block, Const, Mut, Pair, Reader, Real, Shared, Thread};
 use crate::tuning::TILE_RUN;
 
 /// A run of edges.
@@ -24,6 +24,20 @@ pub(super) trait Vector<V>: Copy {
 
     fn locate(self, reader: impl Reader, node: u32) -> Self::Key;
     fn fetch(self, reader: impl Reader, key: Self::Key) -> V;
+}
+
+impl<V: Real> Vector<V> for Mut<V> {
+    type Key = u32;
+
+    #[inline(always)]
+    fn locate(self, _: impl Reader, node: u32) -> u32 {
+        node
+    }
+
+    #[inline(always)]
+    fn fetch(self, reader: impl Reader, node: u32) -> V {
+        self.get(reader, node)
+    }
 }
 
 /// A block's way through its far couplings.

@@ -1,13 +1,14 @@
 //! The coarse levels, in tiles of consecutive nodes.
 //!
 //! One block smooths one tile in registers and shared memory, and holds the values outside it
-//! fixed meanwhile. A visit to a level is thus two launches and two passes over its rows, however
-//! many sweeps it makes. A lane's last level is one small tile, which is solved exactly.
+//! fixed meanwhile. A visit to a level is thus two passes over its rows, however many sweeps it
+//! makes. A lane's last level is one small tile, which is solved exactly.
 //!
 //! The small levels are bound by latency. So these kernels start early: a block loads all that
 //! set-up has fixed, and only then waits for the vectors.
 
 mod accelerate;
+mod cycle;
 mod dense;
 mod gather;
 mod restrict;
@@ -15,11 +16,12 @@ mod rows;
 mod smooth;
 
 pub use accelerate::{Combine, Mixture, Probe};
+pub use cycle::{Ascend, Correction, Descend, FirstStep};
 pub use dense::{Invert, SolveDense};
 pub use gather::Slots;
 pub use restrict::{CountTerms, ListTerms, Restrict, Restriction};
 pub use rows::{Pack, Remainder, Rows};
-pub use smooth::{Ascend, Correction, DEGREE, Descend, FirstStep};
+pub use smooth::DEGREE;
 
 use super::Cells;
 use super::krylov::Lane;

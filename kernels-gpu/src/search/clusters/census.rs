@@ -18,6 +18,7 @@ const _: () = assert!(STEP.is_multiple_of(CENSUS_FAMILIES));
 /// The keys of a block, which its warps take in turn.
 const KEYS: u32 = CENSUS_FAMILIES * STEPS;
 const WARPS: u32 = CENSUS_THREADS / WARP;
+const _: () = assert!(STEPS.is_multiple_of(WARPS), "the warps share a family's steps evenly");
 
 /// The block's part of [`Roster::starts`].
 const STARTS: Shared<u32> = Shared::at(arcs::BYTES as u64);

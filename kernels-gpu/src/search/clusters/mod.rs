@@ -27,5 +27,5 @@ pub use roster::{Enrol, Roster};
 pub use score::Score;
 pub use screen::Screen;
 pub use sheet::{SHEET_COLUMNS, SHEET_PERIODS, Sheet};
-pub use stamp::{MASK_SIDE, Stamp};
+pub use stamp::{MARGIN, MASK_SIDE, Stamp};
 pub use survey::{SURVEY_PERIODS, SURVEY_ROWS, Survey};

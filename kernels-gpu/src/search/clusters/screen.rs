@@ -15,6 +15,7 @@ use crate::tuning::{SCREEN_RUN, SCREEN_STEPS};
 
 /// The rows of squares that a warp holds.
 const ROWS: u32 = 2 * WARP;
+const _: () = assert!(SCREEN_RUN * ROWS <= 1 << 16, "a survivor's place takes 16 bits");
 
 /// The steps that a walk takes before it has passed a whole box.
 const LEAD: u32 = BOX_SIDE as u32 / 4 - 1;

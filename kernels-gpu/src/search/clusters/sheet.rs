@@ -1,6 +1,6 @@
 //! The bitmap that [`Paint`](super::Paint) fills and [`Score`](super::Score) reads.
 
-use super::MASK_SIDE;
+use super::MARGIN;
 use crate::search::Region;
 use crate::search::cell::PERIOD;
 use crate::simt::Mut;
@@ -29,13 +29,13 @@ impl Sheet {
     /// The columns of a rectangle: whole groups of four corners, and the mask's margin.
     #[inline(always)]
     pub fn stride(&self) -> u32 {
-        self.columns.next_multiple_of(4) + MASK_SIDE as u32 - 1
+        self.columns.next_multiple_of(4) + MARGIN
     }
 
     /// The words down a column.
     #[inline(always)]
     pub fn words(&self) -> u32 {
-        (self.region.rows + MASK_SIDE as u32 - 1).div_ceil(32)
+        (self.region.rows + MARGIN).div_ceil(32)
     }
 
     /// The periods along x.

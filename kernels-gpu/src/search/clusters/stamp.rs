@@ -5,6 +5,9 @@ use crate::simt::array;
 /// The columns and rows of a mask.
 pub const MASK_SIDE: usize = 17;
 
+/// The chunks by which masks reach past their lowest corners.
+pub const MARGIN: u32 = MASK_SIDE as u32 - 1;
+
 /// The columns and rows of a *box*, which holds the masks of 4 × 4 neighbouring centres.
 pub(super) const BOX_SIDE: usize = MASK_SIDE + 3;
 

@@ -1,6 +1,6 @@
 //! The bounds that [`Census`](super::Census) writes and [`Screen`](super::Screen) reads.
 
-use super::MASK_SIDE;
+use super::MARGIN;
 use super::arcs::BAND_ROWS;
 use super::tally::Quartet;
 use crate::search::Region;
@@ -11,9 +11,6 @@ pub const SURVEY_PERIODS: u32 = u32::BITS;
 
 /// The most rows of a [`Survey`] in each period. With the margin, a warp reads a column at once.
 pub const SURVEY_ROWS: u32 = 8 * WARP - MARGIN;
-
-/// How far the masks reach past the last corner.
-const MARGIN: u32 = MASK_SIDE as u32 - 1;
 
 /// Upper bounds on one seed's slime chunks, in a strip of rows and in its copies along z.
 ///

@@ -16,5 +16,8 @@ pub use smoother::Smoother;
 pub use turn::Turn;
 pub use windows::Windows;
 
+/// The red cells of a patch.
+pub const RED_CELLS: usize = patch::HALF;
+
 /// Couplings of a cell.
 const FACES: usize = 4;

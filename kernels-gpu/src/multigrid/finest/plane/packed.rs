@@ -7,7 +7,7 @@ use crate::block::Strips;
 use crate::multigrid::finest::Stencil;
 use crate::multigrid::finest::halves::{pack, unpack};
 use crate::multigrid::{Cells, is_node, orphan};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Quad, Reader, array};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Quad, Reader, Thread, array};
 
 /// The patches that cover a lane.
 #[inline(always)]
@@ -27,10 +27,13 @@ const SINK: usize = 4;
 /// The couplings across the patch's west and south sides.
 const SIDES: usize = 6;
 const PARENTS: usize = 7;
+/// The low 16 bits of the sinks: where they dominate, rounding would limit a step to three digits.
+/// These two parts exist only in a patch whose first sink has its sign set.
+const SINK_REST: usize = 8;
 
 impl Packed {
     /// The parts of a patch.
-    pub const PARTS: usize = 8;
+    pub const PARTS: usize = 10;
 
     #[inline(always)]
     fn part(self, cells: Cells, operator: u32, part: usize) -> Mut<Quad<u32>> {
@@ -63,18 +66,28 @@ impl Packed {
             #[inline(always)]
             |part| self.load(reader, cells, lane, patch, part),
         );
-        let halves = |first: usize| {
-            array(
+        let halves = |first: usize| unpack_halves([parts[first], parts[first + 1]]);
+        let mut sink = halves(SINK);
+        if sink[RED][0].is_sign_negative() {
+            sink[RED][0] = -sink[RED][0];
+            let rest = unpack_halves(array(|part| {
+                self.load(reader, cells, lane, patch, SINK_REST + part)
+            }));
+            sink = array(
                 #[inline(always)]
-                |colour| array(|k| unpack(parts[first + k / 4][k % 4], colour)),
-            )
-        };
+                |colour| {
+                    array(|k| {
+                        f32::from_bits(sink[colour][k].to_bits() | rest[colour][k].to_bits() >> 16)
+                    })
+                },
+            );
+        }
         let side =
             |first: usize| array(|colour| Pair(array(|k| unpack(parts[SIDES][first + k], colour))));
         Coefficients {
             east: halves(EAST),
             north: halves(NORTH),
-            sink: halves(SINK),
+            sink,
             west_side: side(0),
             south_side: side(2),
         }
@@ -90,6 +103,30 @@ impl Packed {
     ) -> Parents {
         Parents(Quad(self.load(reader, cells, lane, patch, PARENTS)))
     }
+}
+
+#[inline(always)]
+fn pack_halves(halves: [Half<f32>; 2]) -> [[u32; 4]; 2] {
+    array(
+        #[inline(always)]
+        |part| array(|k| pack([halves[RED][4 * part + k], halves[BLACK][4 * part + k]])),
+    )
+}
+
+#[inline(always)]
+fn unpack_halves(parts: [[u32; 4]; 2]) -> [Half<f32>; 2] {
+    array(
+        #[inline(always)]
+        |colour| array(|k| unpack(parts[k / 4][k % 4], colour)),
+    )
+}
+
+#[inline(always)]
+fn map_bits(halves: [Half<f32>; 2], map: impl Fn(u32) -> u32) -> [Half<f32>; 2] {
+    array(
+        #[inline(always)]
+        |colour| array(|k| f32::from_bits(map(halves[colour][k].to_bits()))),
+    )
 }
 
 /// A patch's couplings and sinks, by colour.
@@ -165,6 +202,43 @@ impl Pack {
     fn strips(&self) -> Strips<1> {
         Strips { lanes: self.cells.lanes, items: patches_per_lane(self.cells) }
     }
+
+    #[inline(always)]
+    fn pack(&self, thread: impl Thread, operator: u32, patch: u32) {
+        let (cells, across) = (self.cells, self.cells.pitch() / SIDE as u32);
+        let (x, y) = (patch % across * SIDE as u32, patch / across * SIDE as u32);
+        let access =
+            Access { place: Place { x, y, rows: cells.rows - y, owned: 1 }, pitch: cells.pitch() };
+        let store =
+            |part, words| self.packed.part(cells, operator, part).set(thread, patch, Quad(words));
+        let store_both = |first: usize, [low, high]: [[u32; 4]; 2]| {
+            store(first, low);
+            store(first + 1, high);
+        };
+        let Coefficients { east, north, sink, west_side, south_side } =
+            Coefficients::load(thread, access, self.stencil.read_from(cells.start(operator)));
+        store_both(EAST, pack_halves(east));
+        store_both(NORTH, pack_halves(north));
+
+        let (mut sink, rest) =
+            (map_bits(sink, |bits| bits & 0xffff_0000), map_bits(sink, |bits| bits << 16));
+        let has_rest = (0..rest[RED].len())
+            .fold(0, |any, k| any | rest[RED][k].to_bits() | rest[BLACK][k].to_bits())
+            != 0;
+        sink[RED][0] = sink[RED][0].copysign(if has_rest { -1.0 } else { 1.0 });
+        store_both(SINK, pack_halves(sink));
+        if has_rest {
+            store_both(SINK_REST, pack_halves(rest));
+        }
+
+        let word = |side: [Pair<f32>; 2], k: usize| pack([side[RED].0[k], side[BLACK].0[k]]);
+        store(
+            SIDES,
+            [word(west_side, 0), word(west_side, 1), word(south_side, 0), word(south_side, 1)],
+        );
+        let parents = access.load(thread, self.parents.skip(cells.start(operator)), orphan::MASKED);
+        store(PARENTS, Parents::new(split(&parents)[RED]).0.0);
+    }
 }
 
 impl Kernel for Pack {
@@ -174,44 +248,10 @@ impl Kernel for Pack {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (cells, across) = (self.cells, self.cells.pitch() / SIDE as u32);
         self.strips().each(
             block,
             #[inline(always)]
-            |thread, operator, patch| {
-                let (x, y) = (patch % across * SIDE as u32, patch / across * SIDE as u32);
-                let access = Access {
-                    place: Place { x, y, rows: cells.rows - y, owned: 1 },
-                    pitch: cells.pitch(),
-                };
-                let store =
-                    |part, words| self.packed.part(cells, operator, part).set(thread, patch, words);
-                let stencil = self.stencil.read_from(cells.start(operator));
-                let Coefficients { east, north, sink, west_side, south_side } =
-                    Coefficients::load(thread, access, stencil);
-                let words = |halves: [Half<f32>; 2], first: usize| {
-                    Quad(array(|k| pack([halves[RED][first + k], halves[BLACK][first + k]])))
-                };
-                for part in 0..2 {
-                    store(EAST + part, words(east, 4 * part));
-                    store(NORTH + part, words(north, 4 * part));
-                    store(SINK + part, words(sink, 4 * part));
-                }
-                let word =
-                    |side: [Pair<f32>; 2], k: usize| pack([side[RED].0[k], side[BLACK].0[k]]);
-                store(
-                    SIDES,
-                    Quad([
-                        word(west_side, 0),
-                        word(west_side, 1),
-                        word(south_side, 0),
-                        word(south_side, 1),
-                    ]),
-                );
-                let parents =
-                    access.load(thread, self.parents.skip(cells.start(operator)), orphan::MASKED);
-                store(PARENTS, Parents::new(split(&parents)[RED]).0);
-            },
+            |thread, operator, patch| self.pack(thread, operator, patch),
         );
     }
 }

@@ -14,7 +14,7 @@ use crate::simt::{Pair, Real, array, fma};
 pub(super) const RED: usize = 0;
 pub(super) const BLACK: usize = 1;
 
-const HALF: usize = SIDE * SIDE / 2;
+pub(super) const HALF: usize = SIDE * SIDE / 2;
 
 /// A value for each cell of one colour, row by row.
 pub(super) type Half<T> = [T; HALF];

@@ -43,6 +43,14 @@ pub struct Turn<T> {
 /// The arrays of a plane's [`Stencil`].
 const PARTS: [usize; 3] = [0, 1, 3];
 
+impl Turn<f32> {
+    /// The same for operators that `f32` cannot hold.
+    pub fn with_exact(self, exact: Stencil<f64>) -> Turn<f64> {
+        let Self { smoother, correction, lanes, p, x, rounded, b, retries, .. } = self;
+        Turn { smoother, correction, lanes, p, x, rounded, exact, b, retries }
+    }
+}
+
 impl<T: Real> Turn<T> {
     const IS_ROUNDED: bool = size_of::<T>() == size_of::<f32>();
 

@@ -1,7 +1,7 @@
 //! The finest level's steps in a cycle.
 
 use super::Packed;
-use super::star::{Four, Star, quads};
+use super::star::{Four, Star};
 use crate::block::{Strips, reduce_bytes, sum};
 use crate::grid::Grid;
 use crate::multigrid::finest::{four, one};
@@ -99,7 +99,7 @@ pub struct Relax<V> {
 
 impl<V: Real> Kernel for Relax<V> {
     fn launch(&self) -> Launch {
-        quads::<1>(self.level.cells).launch(0)
+        self.level.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
@@ -111,7 +111,7 @@ impl<V: Real> Kernel for Relax<V> {
 impl<V: Real> Relax<V> {
     #[inline(always)]
     fn step<const IS_SECOND: bool>(&self, block: impl Block) {
-        let strips = quads::<1>(self.level.cells);
+        let strips = self.level.cells.quads::<1>();
         let Some(task) = self.level.task(block, strips) else { return };
         strips.each(
             block,
@@ -229,12 +229,12 @@ pub struct Prolong<V> {
 
 impl<V: Real> Kernel for Prolong<V> {
     fn launch(&self) -> Launch {
-        quads::<1>(self.level.cells).launch(0)
+        self.level.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = quads::<1>(self.level.cells);
+        let strips = self.level.cells.quads::<1>();
         let Some(task) = self.level.task(block, strips) else { return };
         let (u, correction) =
             (self.u.skip(task.start).cast::<Quad<V>>(), self.correction.skip(task.coarse_start));
@@ -263,12 +263,12 @@ pub struct Products<V> {
 
 impl<V: Real> Kernel for Products<V> {
     fn launch(&self) -> Launch {
-        quads::<SUM_RUN>(self.level.cells).launch(reduce_bytes::<[f64; 4]>())
+        self.level.cells.quads::<SUM_RUN>().launch(reduce_bytes::<[f64; 4]>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = quads::<SUM_RUN>(self.level.cells);
+        let strips = self.level.cells.quads::<SUM_RUN>();
         let Some(task) = self.level.task(block, strips) else { return };
         // A first step has no direction, and ignores the products with it.
         let (z, p) = (self.z.skip(task.start), self.p.skip(task.start));

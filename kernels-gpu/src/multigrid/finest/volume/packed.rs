@@ -1,6 +1,6 @@
 //! The cycle's stencil, in half the bytes.
 
-use super::star::{Couplings, Star, quads};
+use super::star::{Couplings, Star};
 use crate::grid::Grid;
 use crate::multigrid::finest::halves::{pack, unpack};
 use crate::multigrid::finest::{Stencil, four};
@@ -53,12 +53,12 @@ pub struct Pack {
 
 impl Kernel for Pack {
     fn launch(&self) -> Launch {
-        quads::<1>(self.cells).launch(0)
+        self.cells.quads::<1>().launch(0)
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        quads::<1>(self.cells).each(
+        self.cells.quads::<1>().each(
             block,
             #[inline(always)]
             |thread, operator, index| {

@@ -1,6 +1,6 @@
 //! The true residual, in `f64`.
 
-use super::star::{Star, quads};
+use super::star::Star;
 use crate::block::{reduce_bytes, sum};
 use crate::grid::Grid;
 use crate::multigrid::finest::ResidualTerms;
@@ -14,13 +14,13 @@ pub struct Residual<T, V>(pub Grid, pub ResidualTerms<T, V>);
 
 impl<T: Real, V: Real> Kernel for Residual<T, V> {
     fn launch(&self) -> Launch {
-        quads::<SUM_RUN>(self.1.cells).launch(reduce_bytes::<[f64; 2]>())
+        self.1.cells.quads::<SUM_RUN>().launch(reduce_bytes::<[f64; 2]>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Self(grid, ResidualTerms { cells, stencil, candidate, b, r, norms }) = *self;
-        let strips = quads::<SUM_RUN>(cells);
+        let strips = cells.quads::<SUM_RUN>();
         let lane = strips.lane(block);
         let Some(x) = candidate.of(block, lane) else { return };
         let (start, stencil) =

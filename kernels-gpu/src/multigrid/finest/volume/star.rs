@@ -3,7 +3,6 @@
 //! Every index wraps round the grid, so no load needs a test. Where an axis is not periodic, the
 //! coupling across its ends is zero.
 
-use crate::block::Strips;
 use crate::grid::{AXES, FACES, Grid, Point};
 use crate::multigrid::Cells;
 use crate::multigrid::finest::{apply, diagonal, four};
@@ -14,15 +13,9 @@ use core::hint::select_unpredictable as select;
 /// A value for each of the four cells.
 pub(super) type Four<T> = [T; 4];
 
-/// A walk over all runs of four cells.
-#[inline(always)]
-pub(super) fn quads<const RUN: u32>(cells: Cells) -> Strips<RUN> {
-    Strips { lanes: cells.lanes, items: cells.per_lane() / 4 }
-}
-
 /// The partial sums that the residual, and likewise the products, leave for each lane.
 pub fn sums_per_lane(cells: Cells) -> u32 {
-    quads::<SUM_RUN>(cells).blocks()
+    cells.quads::<SUM_RUN>().blocks()
 }
 
 /// Where four cells and their neighbours lie in a lane.
