@@ -9,7 +9,7 @@ use crate::multigrid::NONE;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Thread};
 
 /// The share of a pair's resistance that counts. All of it would over-correct in a maze.
-const RESISTANCE: f32 = 0.85;
+pub(crate) const RESISTANCE: f32 = 0.85;
 
 /// One end's view of a new coupling.
 #[derive(Clone, Copy, Debug)]

@@ -18,7 +18,7 @@ const ACROSS_BLOCKS: f32 = 1.4;
 /// a longer step there costs next to no iterations. The last row lets 4 × 4 nodes merge.
 const LOOSENING: [[f32; 2]; 5] = [[1.0, 1.0], [1.1, 1.5], [1.2, 1.8], [1.5, 2.5], [1.8, 5.5]];
 /// The levels by which that starts later, with two and three axes. Pores are sensitive to it.
-const DELAY: [u32; 2] = [0, 1];
+const DELAY: [u32; 2] = [0, 4];
 /// All `μ` below this tie and the anchors decide, so that a smooth medium coarsens regularly.
 const TIE: f32 = 2.5;
 /// The least degree of a hub.

@@ -9,8 +9,8 @@ mod contract;
 mod level;
 mod matching;
 
-pub(super) use contract::in_series;
 pub use contract::{Contract, Couple, Draft, Interior, Renumber};
+pub(super) use contract::{RESISTANCE, in_series};
 pub(super) use level::needs_parent;
 pub use level::{Adopt, Weigh};
 pub use matching::{Choose, Lead, Matching, Rules, Tally};

@@ -4,7 +4,7 @@
 //! advance, and small enough for one thread's registers.
 
 use super::blocks::{Blocks, CELLS, LINES, line, lines};
-use crate::multigrid::coarsen::{Rules, Tally};
+use crate::multigrid::coarsen::{RESISTANCE, Rules, Tally};
 use crate::simt::{Block, Kernel, Launch, Mut, array};
 
 /// The groups of a block: for each cell, a byte with the bits of its group's cells.
@@ -43,6 +43,20 @@ pub struct Partition<const A: usize> {
 }
 
 impl<const A: usize> Partition<A> {
+    /// Between the two groups of a `union`. Cells that have no face to the other group count as
+    /// resistance in series, as they would after a contraction.
+    #[inline(always)]
+    fn coupling(union: u32, unions: &[u32; LINES], weights: &[f32; LINES]) -> f32 {
+        let (mut total, mut faces) = (0.0, 0.0);
+        for index in 0..lines(A) {
+            let is_between = (unions[index] == union) & (weights[index] > 0.0);
+            total += if is_between { weights[index] } else { 0.0 };
+            faces += if is_between { 1.0 } else { 0.0 };
+        }
+        let behind = union.count_ones() as f32 - 2.0 * faces;
+        total * faces / (faces + RESISTANCE * if behind > 0.0 { behind } else { 0.0 })
+    }
+
     #[inline(always)]
     fn merge(&self, mut masses: [f32; CELLS], weights: [f32; LINES]) -> Groups {
         let mut groups: [u32; CELLS] = array(|cell| u32::from(masses[cell] > 0.0) << cell);
@@ -60,9 +74,7 @@ impl<const A: usize> Partition<A> {
             let (mut ranks, mut totals) = ([u64::MAX; LINES], [0.0; LINES]);
             for index in 0..lines(A) {
                 let [low, high] = line(A, index).1;
-                let is_twin = |other: usize| unions[other] == unions[index];
-                let weight = (0..lines(A))
-                    .fold(0.0, |sum, k| sum + if is_twin(k) { weights[k] } else { 0.0 });
+                let weight = Self::coupling(unions[index], &unions, &weights);
                 let apart = groups[low].trailing_zeros() ^ groups[high].trailing_zeros();
                 let rank = self.rules.rank([masses[low], masses[high]], weight, apart, true);
                 ranks[index] =
