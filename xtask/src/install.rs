@@ -16,6 +16,8 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     let outside = shell.create_temp_dir()?;
     // The builds share their dependencies, with each other and with the next check.
     let _target = shell.push_env("CARGO_TARGET_DIR", workspace.target.join("install"));
+    // Cargo would take what it built from an earlier commit for fresh.
+    cmd!(shell, "cargo clean --release -p lanegrid -p lanegrid-kernels").run()?;
 
     let (url, root) = (format!("file://{}", workspace.root.display()), outside.path());
     for (features, device) in [("", "cpu"), ("cuda", if has_gpu { "cuda" } else { "cpu" })] {
