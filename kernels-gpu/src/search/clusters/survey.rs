@@ -14,7 +14,7 @@ pub const SURVEY_ROWS: u32 = 8 * WARP - MARGIN;
 
 /// Upper bounds on one seed's slime chunks, in a strip of rows and in its copies along z.
 ///
-/// A [`Quartet`] holds four rows of one column, and quartets lie as `[column][row / 4]`.
+/// A quartet holds four rows of one column, and quartets lie as `[column][row / 4]`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Survey {
