@@ -19,9 +19,9 @@ pub mod sparse;
 pub mod stencil;
 
 // For the command, and no part of the API.
-#[doc(hidden)]
-pub use array::host_zeros;
 pub use array::{DeviceArray, Element, Field, Float, Input, Output};
 pub use device::{Device, DeviceKind, Traffic};
 pub use error::{Defect, Error, Fault, Result};
 pub use ndarray;
+#[doc(hidden)]
+pub use {array::host_zeros, backend::host_capacity};

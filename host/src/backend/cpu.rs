@@ -17,7 +17,7 @@ fn layout(bytes: usize) -> Option<Layout> {
 }
 
 /// The machine's memory and swap, or no limit where the system does not tell.
-pub(super) fn capacity() -> usize {
+pub fn capacity() -> usize {
     let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
     let system = System::new_with_specifics(memory).ok();
     let known = system.map(|system| system.total_memory() + system.total_swap());

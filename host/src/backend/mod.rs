@@ -8,6 +8,7 @@ mod phases;
 mod plan;
 
 pub(crate) use cpu::ask_for_huge_pages;
+pub use cpu::capacity as host_capacity;
 pub(crate) use plan::{Plan, Recorder};
 
 use crate::{Error, Result};

@@ -11,8 +11,8 @@
 //! of these parts, in the row that it came from.
 
 use super::{Index, Matrix};
-use crate::buffer::host_vec;
-use crate::{Float, Result};
+use crate::{Float, Result, host_zeros};
+use bytemuck::Zeroable;
 use lanegrid_kernels::tuning::{
     LEAST_ENTRIES_IN_STRIPS, LEAST_STRIP, LONG_ROW, NARROW_PANEL_BYTES, PART_COST, WIDE_PANEL_BYTES,
 };
@@ -167,13 +167,12 @@ impl Parts {
     }
 
     /// An array with an element for each entry of `A`, in the order of `P`.
-    fn gather<A: Copy + Sync, B: Copy + Default + Send>(
+    fn gather<A: Copy + Sync, B: Zeroable + Send>(
         &self,
         from: &[A],
         convert: impl Fn(A) -> B + Sync,
     ) -> Result<Vec<B>> {
-        let mut gathered = host_vec(from.len())?;
-        gathered.par_extend(rayon::iter::repeat_n(B::default(), from.len()));
+        let mut gathered = host_zeros(&[from.len()])?;
         let mut rest = &mut gathered[..];
         let batches = Vec::from_iter(self.ranges.chunks(BATCH).map(|ranges| {
             let len = ranges.iter().map(Range::len).sum();

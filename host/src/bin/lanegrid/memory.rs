@@ -4,8 +4,8 @@
 //! filled. So their sum has to be checked.
 
 use anyhow::{Result, ensure};
+use lanegrid::host_capacity;
 use lanegrid::ranks::Ranks;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
 
 const MIB: u128 = 1 << 20;
 
@@ -23,10 +23,7 @@ pub fn share_bytes<T>(ranks: &Ranks, shape: &[usize], axes: usize) -> u128 {
 /// Fails if arrays of these sizes cannot be held together.
 pub fn expect_room(arrays: impl IntoIterator<Item = u128>) -> Result<()> {
     let needed = arrays.into_iter().sum::<u128>();
-    let Some(available) = [machine_bytes(), address_space_bytes()].into_iter().flatten().min()
-    else {
-        return Ok(());
-    };
+    let available = address_space_bytes().unwrap_or(u128::MAX).min(host_capacity() as u128);
     ensure!(
         needed <= available,
         "the arrays need {} MiB of host memory, but {} MiB are available",
@@ -34,13 +31,6 @@ pub fn expect_room(arrays: impl IntoIterator<Item = u128>) -> Result<()> {
         available / MIB
     );
     Ok(())
-}
-
-/// Memory and swap, where the system tells.
-fn machine_bytes() -> Option<u128> {
-    let memory = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
-    let system = System::new_with_specifics(memory).ok()?;
-    Some(u128::from(system.total_memory() + system.total_swap())).filter(|&bytes| bytes > 0)
 }
 
 /// The limit of `ulimit -v` on Linux, if one is set.

@@ -15,7 +15,6 @@ pub(super) struct Parts<'a, V> {
     pub work: &'a Workspace,
     pub cycle: &'a Cycle<V>,
     pub vectors: Vectors<V>,
-    pub p: Mut<V>,
 }
 
 impl<V: Real> Parts<'_, V> {
@@ -25,7 +24,7 @@ impl<V: Real> Parts<'_, V> {
 
     /// `retries` marks the lanes that this precision fails in. If it is null, they go on.
     pub fn record_step(&self, retries: Mut<u64>, recorder: &mut Recorder) {
-        let &Self { hierarchy, work, vectors, p, .. } = self;
+        let &Self { hierarchy, work, vectors, .. } = self;
         let (cells, lanes, x) = (work.cells, work.states.input(), work.iterates());
         hierarchy
             .finest
@@ -33,7 +32,7 @@ impl<V: Real> Parts<'_, V> {
         let products =
             Partials { sums: vectors.products, per_lane: hierarchy.finest.product_sums() };
         recorder.push(Aim { lanes: work.lanes(), products });
-        recorder.push(Advance { cells, lanes, z: vectors.z.read_only(), p, x });
+        recorder.push(Advance { cells, lanes, z: vectors.z.read_only(), p: vectors.p, x });
         work.record_residual(hierarchy, x, Const::NULL, vectors.r, recorder);
         recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
     }
@@ -42,7 +41,8 @@ impl<V: Real> Parts<'_, V> {
 impl Parts<'_, f32> {
     /// A step from the middle of one cycle to the middle of the next.
     pub fn record_turn(&self, smoother: Smoother<f32>, recorder: &mut Recorder) {
-        let (&Self { hierarchy, work, p, .. }, correction) = (self, self.solve_coarse(recorder));
+        let (&Self { hierarchy, work, vectors: Vectors { p, .. }, .. }, correction) =
+            (self, self.solve_coarse(recorder));
         let (lanes, x, b, retries) =
             (work.lanes(), work.iterates(), work.b.input(), work.retries.output());
         let rounded = hierarchy.finest.rounded.view(0);

@@ -63,17 +63,13 @@ impl<V: Real> Stepper<V> {
             r: r.output(),
             u: u.output(),
             z: z.output(),
-            p: p.input(),
+            p: p.output(),
             coarse_b: cycle.right_hand_side(),
             coarse_nodes: hierarchy.tiled.first().map_or(0, |level| level.nodes),
             products: products.output(),
         };
         let [mut opening, mut step] = Default::default();
-        record(
-            Parts { hierarchy, work, cycle: &cycle, vectors, p: p.output() },
-            &mut opening,
-            &mut step,
-        );
+        record(Parts { hierarchy, work, cycle: &cycle, vectors }, &mut opening, &mut step);
         let (opening, plan) = (Plan::new(device, opening)?, Plan::new(device, step)?);
         Ok(Self { opening, plan, r, _storage: ([u, z, p], products, cycle) })
     }

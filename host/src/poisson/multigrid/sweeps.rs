@@ -51,7 +51,7 @@ pub(super) struct Vectors<V> {
     /// The result.
     pub z: Mut<V>,
     /// The last direction.
-    pub p: Const<V>,
+    pub p: Mut<V>,
     pub coarse_b: Mut<V>,
     pub coarse_nodes: usize,
     /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
@@ -132,6 +132,7 @@ impl Finest {
         solve_coarse: impl FnOnce(&mut Recorder) -> Const<V>,
     ) {
         let Vectors { r, u, z, p, coarse_b, coarse_nodes, products } = vectors;
+        let p = p.read_only();
         let Sweeps::Volume(words, inverses) = &self.sweeps else {
             let smoother = self.smoother(cells, lanes, vectors).expect("it is a plane");
             recorder.push(Descend(smoother));
