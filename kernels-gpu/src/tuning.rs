@@ -24,12 +24,18 @@ pub const TILE_NODES: u32 = 1024;
 /// Nodes that one thread of a tile holds, so that its loads overlap.
 pub const TILE_RUN: usize = 2;
 
+/// The same on a CPU: a vector of `f32`.
+pub const SERIAL_TILE_RUN: usize = 8;
+
 /// Terms of a restriction whose loads one thread has in flight together.
 pub const RESTRICT_RUN: usize = 4;
 
 /// The most nodes that are solved by a dense inverse. It replaces about four small levels, each
 /// of which would cost two launches a visit.
 pub const DENSE_NODES: u32 = 96;
+
+/// The same for a lane that one block solves, whose inverse comes from the cache in every cycle.
+pub const RESIDENT_DENSE_NODES: u32 = 32;
 
 /// Columns in a block of the search by tiles. Even one survivor in a thousand corners then gives
 /// every warp some copies to test.
@@ -63,16 +69,19 @@ pub const STAR_BAND_COLUMNS: u32 = 4096;
 /// with registers for eight look-ups in flight.
 pub const CENSUS_THREADS: u32 = 128;
 
-/// Families of columns that such a block takes in turn. Eight need nine sets of tables, not 16.
-pub const CENSUS_FAMILIES: u32 = 8;
+/// Families of columns that such a block takes in turn. Sixteen need 17 sets of tables, not 32.
+pub const CENSUS_FAMILIES: u32 = 16;
 
-/// Boxes along x that a warp screens. The four squares before the first cost 3%, and a world's
+/// Boxes along x that a warp screens. The four squares before the first cost 2%, and a world's
 /// width still makes several waves, which keeps the last one short.
-pub const SCREEN_RUN: u32 = 124;
+pub const SCREEN_RUN: u32 = 252;
 
-/// Boxes that a thread screens before its warp looks at the survivors: about 20 at a threshold of
-/// 60. If all survive, their list takes 8 KiB.
-pub const SCREEN_STEPS: u32 = 16;
+/// Boxes that a thread screens before its warp looks at the survivors: about 28 at a threshold of
+/// 60. If all survive, their list takes 11 KiB.
+pub const SCREEN_STEPS: u32 = 22;
+
+/// Suspects that a warp bounds before it scores those that are left: about a warp's worth.
+pub const RECOUNT_RUN: u32 = 256;
 
 /// Entries whose owners one thread works out. Five 16-byte accesses to shared memory: an odd
 /// number keeps neighbouring threads in different banks.

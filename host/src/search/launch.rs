@@ -36,8 +36,8 @@ impl Launcher {
             rejected: Buffer::from_slice(device, &tables::REJECTED)?,
             painter: Painter::new(device)?,
             surveyor: Surveyor::new(device)?,
-            classes: Records::new(device)?,
-            hits: Records::new(device)?,
+            classes: Records::new(device, MOST_RECORDS)?,
+            hits: Records::new(device, MOST_RECORDS)?,
         })
     }
 

@@ -8,24 +8,29 @@ use lanegrid_kernels::simt::Const;
 /// The most records in a queue: 32 MiB. One corner's classes, or one candidate's hits, always fit.
 pub(super) const MOST_RECORDS: u64 = 1 << 21;
 
-/// A [`Queue`] that grows up to [`MOST_RECORDS`].
+/// A [`Queue`] that grows up to a limit.
 pub(super) struct Records {
     records: Buffer<Record>,
     count: Buffer<u64>,
+    limit: u64,
 }
 
 impl Records {
-    pub fn new(device: &Device) -> Result<Self> {
-        Ok(Self { records: Buffer::unwritten(device, 0)?, count: Buffer::unwritten(device, 1)? })
+    pub fn new(device: &Device, limit: u64) -> Result<Self> {
+        Ok(Self {
+            records: Buffer::unwritten(device, 0)?,
+            count: Buffer::unwritten(device, 1)?,
+            limit,
+        })
     }
 
     /// Takes the memory for about `expected` records.
     pub fn reserve(&mut self, expected: f64) -> Result<()> {
-        self.grow_to(Self::room_for(expected))
+        self.grow_to(self.room_for(expected))
     }
 
-    fn room_for(expected: f64) -> u64 {
-        ((2.0 * expected) as u64).clamp(1, MOST_RECORDS)
+    fn room_for(&self, expected: f64) -> u64 {
+        ((2.0 * expected) as u64).clamp(1, self.limit)
     }
 
     fn grow_to(&mut self, needed: u64) -> Result<()> {
@@ -43,8 +48,8 @@ impl Records {
         expected: f64,
         mut fill: impl FnMut(Queue) -> Result<bool>,
     ) -> Result<Option<usize>> {
-        let mut needed = Self::room_for(expected);
-        while needed <= MOST_RECORDS {
+        let mut needed = self.room_for(expected);
+        while needed <= self.limit {
             self.grow_to(needed)?;
             self.count.fill(0)?;
             let (records, capacity) = (self.records.output(), self.records.len() as u64);

@@ -2,37 +2,47 @@
 
 use super::clusters::Scoring;
 use super::plan;
-use super::records::Records;
+use super::records::{MOST_RECORDS, Records};
 use crate::buffer::Buffer;
 use crate::{Device, Error, Result};
 use lanegrid_kernels::search::cell::PERIOD;
 use lanegrid_kernels::search::clusters::{
-    Amend, Census, Enrol, MARGIN, Recount, Roster, SURVEY_PERIODS, SURVEY_ROWS, Screen, Survey,
+    Amend, Census, Enrol, MARGIN, Recount, Roster, STRIP_ROWS, SURVEY_PERIODS, Screen, Survey,
 };
 use lanegrid_kernels::search::{Region, Rejections};
 use lanegrid_kernels::simt::{Mut, Quad};
 
-/// The bytes of a column with all its rows.
-const COLUMN_BYTES: usize = 2 * (SURVEY_ROWS + MARGIN) as usize;
+/// The bytes of a column in one strip, with its margin.
+const COLUMN_BYTES: usize = 2 * (STRIP_ROWS + MARGIN) as usize;
+
+/// The most strips in a survey. Three fill whole bands with one margin, and share each launch's tail.
+const MOST_STRIPS: u64 = 3;
 
 /// The memory for surveys.
 pub(super) struct Surveyor {
-    /// The most corners across a survey. The more there are, the more often a table is used.
+    /// The most corners across a survey of one strip. The more there are, the more often a table is used.
     pub most_columns: u64,
     octets: Buffer<Quad<u32>>,
     roster: Option<SortedColumns>,
     suspects: Records,
 }
 
+/// The most corners of a survey in each period.
+#[derive(Clone, Copy)]
+struct Size {
+    columns: u64,
+    rows: u32,
+}
+
 impl Surveyor {
-    /// A survey may take 16 MiB for each multiprocessor, up to 2 GiB or half of the spare memory.
+    /// A survey may take 48 MiB for each multiprocessor, up to 6 GiB or half of the spare memory.
     pub fn new(device: &Device) -> Result<Self> {
-        let bytes = (device.multiprocessors().min(128) << 24).min(device.spare_memory() / 2);
+        let bytes = (device.multiprocessors().min(128) * (48 << 20)).min(device.spare_memory() / 2);
         Ok(Self {
             most_columns: (bytes / COLUMN_BYTES).max(1) as u64,
             octets: Buffer::unwritten(device, 0)?,
             roster: None,
-            suspects: Records::new(device)?,
+            suspects: Records::new(device, MOST_STRIPS * MOST_RECORDS)?,
         })
     }
 
@@ -40,8 +50,8 @@ impl Surveyor {
     pub fn score(&mut self, corners: Region, scoring: Scoring) -> Result<bool> {
         let Scoring { stamp, threshold, rejections, hits } = scoring;
         let device = &self.octets.device().clone();
-        let columns = self.make_room(threshold, corners)?;
-        for (offset, region) in surveys(corners, columns) {
+        let size = self.make_room(threshold, corners)?;
+        for (offset, region) in surveys(corners, size) {
             let (survey, expected) =
                 (self.fill(region, rejections)?, plan::suspects(threshold, &region));
             // SAFETY: the survey is filled, and only the suspects that were stored are recounted.
@@ -58,17 +68,19 @@ impl Surveyor {
         Ok(true)
     }
 
-    /// The corners across surveys for which there is memory. Others may have taken what was spare.
-    fn make_room(&mut self, threshold: u32, corners: Region) -> Result<u64> {
+    /// The size of surveys for which there is memory. Others may have taken what was spare.
+    fn make_room(&mut self, threshold: u32, corners: Region) -> Result<Size> {
         loop {
             let columns = plan::survey_columns(threshold, &corners, self.most_columns);
+            let strips = (self.most_columns / columns.min(corners.width)).min(MOST_STRIPS);
+            let size = Size { columns, rows: strips as u32 * STRIP_ROWS };
             let reserve = |(_, first)| {
                 self.suspects.reserve(plan::suspects(threshold, &first))?;
                 self.reserve(first)
             };
-            match surveys(corners, columns).take(1).try_for_each(reserve) {
-                Err(Error::OutOfMemory { .. }) if columns > 1 => self.most_columns = columns / 2,
-                result => return result.map(|()| columns),
+            match surveys(corners, size).take(1).try_for_each(reserve) {
+                Err(Error::OutOfMemory { .. }) if self.most_columns > 1 => self.most_columns /= 2,
+                result => return result.map(|()| size),
             }
         }
     }
@@ -96,7 +108,7 @@ impl Surveyor {
         };
         let SortedColumns { columns, starts, .. } = self.roster.insert(sorted);
         let roster = Roster { columns: columns.input(), starts: starts.input() };
-        // SAFETY: the buffer holds the survey, whose periods and rows are within their limits. The
+        // SAFETY: the buffer holds the survey, whose periods are within their limit. The
         // roster has each of its columns once, so `Census` writes all of it.
         unsafe {
             device.run(Census::new(survey, roster))?;
@@ -135,19 +147,19 @@ impl SortedColumns {
 }
 
 /// Cuts a region into surveys: each one's offset and region. Those of one roster come together.
-fn surveys(whole: Region, most_columns: u64) -> impl Iterator<Item = ([u32; 2], Region)> {
-    let columns = whole.width.div_ceil(whole.width.div_ceil(most_columns));
+fn surveys(whole: Region, most: Size) -> impl Iterator<Item = ([u32; 2], Region)> {
+    let columns = whole.width.div_ceil(whole.width.div_ceil(most.columns));
     let span = u64::from(SURVEY_PERIODS * PERIOD);
-    let strips = (0..whole.height).step_by(span as usize).flat_map(move |far| {
+    let layers = (0..whole.height).step_by(span as usize).flat_map(move |far| {
         let rows = u64::from(whole.rows).min(whole.height - far);
-        (0..rows).step_by(SURVEY_ROWS as usize).map(move |near| {
+        (0..rows).step_by(most.rows as usize).map(move |near| {
             let height = (whole.height - far).min(span) - near;
-            ((far + near) as u32, height, SURVEY_ROWS.min((rows - near) as u32))
+            ((far + near) as u32, height, most.rows.min((rows - near) as u32))
         })
     });
     (0..whole.width).step_by(columns as usize).flat_map(move |left| {
         let (width, left) = (columns.min(whole.width - left), left as u32);
-        strips.clone().map(move |(top, height, rows)| {
+        layers.clone().map(move |(top, height, rows)| {
             (
                 [left, top],
                 Region { x0: whole.x(left), z0: whole.z(top), width, height, rows, ..whole },

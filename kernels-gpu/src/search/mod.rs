@@ -35,7 +35,7 @@ crate::entry::entries! {
     clusters_census: clusters::Census, barriers = 3, registers = 96;
     clusters_amend: clusters::Amend, barriers = 0;
     clusters_screen: clusters::Screen, barriers = 2, registers = 128;
-    clusters_recount: clusters::Recount, barriers = 0;
+    clusters_recount: clusters::Recount, barriers = 2;
 }
 
 /// The places of a word's set bits, lowest first.

@@ -141,7 +141,7 @@ fn more_periods_than_a_word_has_bits_match_the_model() {
 #[test]
 fn rare_clusters_are_the_same_by_both_algorithms() {
     for (mask, threshold, width, rows) in
-        [(Mask::Disc, 44, 70_001, 50), (Mask::Ring, 41, 9_000, 500)]
+        [(Mask::Disc, 44, 70_001, 50), (Mask::Ring, 41, 9_000, 800)]
     {
         let area = Area::new(-1_875_000, -1_875_000, width, 29 * PERIOD as u64).unwrap();
         let search = last_rows(mask, threshold, -7, area, rows);

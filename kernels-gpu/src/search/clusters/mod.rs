@@ -6,9 +6,10 @@
 //! A [`Survey`] has only upper bounds, but gets them for 32 periods at once, from tables that a
 //! wide area uses many times. [`Enrol`] sorts the columns by their tables, [`Census`] writes the
 //! bounds and [`Amend`] allows for rejected draws. [`Screen`] lists the few centres that may reach
-//! a high threshold, and [`Recount`] scores those.
+//! a high threshold, and [`Recount`] bounds those again and scores the rest.
 
 mod arcs;
+mod beside;
 mod census;
 mod paint;
 mod recount;
@@ -28,4 +29,4 @@ pub use score::Score;
 pub use screen::Screen;
 pub use sheet::{SHEET_COLUMNS, SHEET_PERIODS, Sheet};
 pub use stamp::{MARGIN, MASK_SIDE, Stamp};
-pub use survey::{SURVEY_PERIODS, SURVEY_ROWS, Survey};
+pub use survey::{STRIP_ROWS, SURVEY_PERIODS, Survey};

@@ -4,10 +4,11 @@
 //! corners, in all periods at once: a warp walks along x with two rows of squares to a thread. For
 //! the few boxes that are left, the second takes off the slime in the columns beside the mask.
 
+use super::beside::slime_beside;
 use super::stamp::BOX_SIDE;
 use super::tally::{Quartet, Tally};
-use super::{MASK_SIDE, Stamp, Survey};
-use crate::search::cell::{self, FirstDraw, PERIOD};
+use super::{STRIP_ROWS, Stamp, Survey};
+use crate::search::cell::{self, PERIOD};
 use crate::search::survivors::Survivors;
 use crate::search::{Queue, Record, lowest, ones};
 use crate::simt::{Block, Kernel, Launch, Thread, WARP, array};
@@ -63,7 +64,8 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// Screens an amended survey, and lists the first corner of each four.
+    /// Screens an amended survey, and lists the first corner of each four, with the slime that
+    /// its bound has to spare as the value.
     pub fn new(survey: Survey, stamp: Stamp, threshold: u32, suspects: Queue) -> Self {
         let in_corners = stamp.in_corners;
         let hurdle =
@@ -77,12 +79,12 @@ impl Screen {
         self.survey.columns() / 4 - LEAD
     }
 
-    /// A thread's part of the columns from `4 square` on. Past the survey's edges it repeats
+    /// A thread's part of a strip's columns from `4 square` on. Past the survey's edges it repeats
     /// them, which only boxes without a corner see.
     #[inline(always)]
-    fn load(&self, thread: impl Thread, square: u32) -> [[Quartet; 2]; 4] {
+    fn load(&self, thread: impl Thread, strip: u32, square: u32) -> [[Quartet; 2]; 4] {
         let left = (4 * square).min(self.survey.columns() - 4);
-        let octet = thread.index().min(self.survey.stride() - 1);
+        let octet = (strip * (STRIP_ROWS / 8) + thread.index()).min(self.survey.stride() - 1);
         array(|k| self.survey.get(thread, self.survey.place(left + k as u32, octet)))
     }
 
@@ -91,22 +93,16 @@ impl Screen {
     #[inline(always)]
     fn inspect(&self, thread: impl Thread, (left, top): (u32, u32), squares: u32) {
         let region = &self.survey.region;
-        // Each mask leaves out three of the first three and the last three columns.
-        let terms: [u64; 6] =
-            array(|k| cell::x_term(region.x(left + (k / 3 * MASK_SIDE + k % 3) as u32)));
-        let mut slime = [0; 6];
-        for row in top + 4..top + BOX_SIDE as u32 - 4 {
-            let sum = region.seed.wrapping_add(cell::z_term(region.z(row)));
-            for k in 0..6 {
-                slime[k] += u32::from(FirstDraw::new(sum.wrapping_add(terms[k])).gives_slime());
-            }
-        }
+        let beside = slime_beside(
+            |dx| cell::x_term(region.x(left + dx)),
+            |dz| region.seed.wrapping_add(cell::z_term(region.z(top + dz))),
+        );
         for dx in 0..4 {
-            let beside: u32 = (0..3).map(|k| slime[if k < dx { k } else { k + 3 }]).sum();
+            let (most, needed) = (squares + self.in_corners[dx], self.threshold + beside[dx]);
             let column = left + dx as u32;
-            let may_reach = squares + self.in_corners[dx] >= self.threshold + beside;
-            if may_reach && u64::from(column) < region.width {
-                self.suspects.push(thread, Record { value: 0, column, row: top });
+            if most >= needed && u64::from(column) < region.width {
+                self.suspects
+                    .push(thread, Record { value: (most - needed).into(), column, row: top });
             }
         }
     }
@@ -122,16 +118,21 @@ fn from_below<B: Block>(block: B, mut sums: B::Local<Tally>, distance: u32) -> B
 impl Kernel for Screen {
     fn launch(&self) -> Launch {
         // With one warp in a block, none waits for another's survivors.
-        let blocks = self.boxes().div_ceil(SCREEN_RUN) as usize;
+        let blocks = (self.boxes().div_ceil(SCREEN_RUN) * self.survey.strips()) as usize;
         Launch { blocks, threads: WARP, shared_bytes: Survivors::bytes(SCREEN_STEPS * ROWS) }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (region, start) = (&self.survey.region, block.index() * SCREEN_RUN);
+        // A column's strips run side by side, so that the cache has the margins that they share.
+        let (region, strips) = (&self.survey.region, self.survey.strips());
+        let (strip, start) = (block.index() % strips, block.index() / strips * SCREEN_RUN);
+        let rows = STRIP_ROWS.min(region.rows - strip * STRIP_ROWS);
         let mut survivors = Survivors::new(block, 0);
-        let mut walks = block
-            .local(|thread| Walk { windows: [Window::EMPTY; 2], ahead: self.load(thread, start) });
+        let mut walks = block.local(|thread| Walk {
+            windows: [Window::EMPTY; 2],
+            ahead: self.load(thread, strip, start),
+        });
         let (mut step, steps) = (0, SCREEN_RUN.min(self.boxes() - start) + LEAD);
         while step < steps {
             block.sync();
@@ -142,7 +143,7 @@ impl Kernel for Screen {
                         let [a, b, c, d] = array(|k| Tally::from(ahead[k][half]));
                         windows[half] = windows[half].slide((a + b) + (c + d));
                     }
-                    *ahead = self.load(thread, start + step + 1);
+                    *ahead = self.load(thread, strip, start + step + 1);
                 });
                 // Down a box, the rows of squares are narrow, wide, wide, wide and narrow.
                 let middles = block.map(&walks, |_, Walk { windows: [a, b], .. }| a.wide + b.wide);
@@ -160,7 +161,7 @@ impl Kernel for Screen {
                         let (rest, row) = (rests[half], 2 * thread.index() + half as u32);
                         let periods =
                             (rest + middle).may_reach(self.hurdle) & lowest(region.periods());
-                        if periods != 0 && step >= LEAD && 4 * row < region.rows {
+                        if periods != 0 && step >= LEAD && 4 * row < rows {
                             let (place, most) =
                                 ((step - LEAD) * ROWS + row, rest.most_with(middle, periods));
                             survivors.push(thread, place << 16 | u32::from(most), periods);
@@ -175,7 +176,8 @@ impl Kernel for Screen {
                 #[inline(always)]
                 |thread, tag, periods, _| {
                     let (place, most) = (tag >> 16, tag & 0xFFFF);
-                    let (left, top) = (4 * (start + place / ROWS), 4 * (place % ROWS));
+                    let (left, top) =
+                        (4 * (start + place / ROWS), strip * STRIP_ROWS + 4 * (place % ROWS));
                     for period in ones(periods) {
                         self.inspect(thread, (left, period * PERIOD + top), most);
                     }

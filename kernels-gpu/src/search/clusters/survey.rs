@@ -9,10 +9,10 @@ use crate::simt::{Mut, Quad, Thread, WARP, array};
 /// The most periods along z of a [`Survey`]: the bits of a word. A world has 29.
 pub const SURVEY_PERIODS: u32 = u32::BITS;
 
-/// The most rows of a [`Survey`] in each period. With the margin, a warp reads a column at once.
-pub const SURVEY_ROWS: u32 = 8 * WARP - MARGIN;
+/// The rows in a *strip* of a [`Survey`]. With the margin, a warp reads a column of it at once.
+pub const STRIP_ROWS: u32 = 8 * WARP - MARGIN;
 
-/// Upper bounds on one seed's slime chunks, in a strip of rows and in its copies along z.
+/// Upper bounds on one seed's slime chunks, in some rows and in their copies along z.
 ///
 /// A quartet holds four rows of one column, and quartets lie as `[column][row / 4]`.
 #[derive(Clone, Copy)]
@@ -35,6 +35,12 @@ impl Survey {
     #[inline(always)]
     pub(super) fn bands(&self) -> u32 {
         (self.region.rows + MARGIN).div_ceil(BAND_ROWS)
+    }
+
+    /// The strips. Each shares its margin with the next.
+    #[inline(always)]
+    pub(super) fn strips(&self) -> u32 {
+        self.region.rows.div_ceil(STRIP_ROWS)
     }
 
     /// The octets in each column.
