@@ -130,6 +130,8 @@ impl<const AVX2: bool> Direct<AVX2> {
 
 // The index is added to a pointer: the vectoriser cannot follow the same sum in integers.
 impl<const AVX2: bool> Memory for Direct<AVX2> {
+    const IS_SERIAL: bool = true;
+
     #[inline(always)]
     fn load<T: Plain>(self, _: u32, space: Space, start: u64, index: usize) -> T {
         // SAFETY: see `Direct`.

@@ -7,6 +7,9 @@ pub(super) const ALL_THREADS: u32 = u32::MAX;
 
 /// How a CPU executor reaches memory.
 pub(super) trait Memory: Copy {
+    /// False for an executor that takes the GPU's way through a kernel.
+    const IS_SERIAL: bool = false;
+
     fn load<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize) -> T;
     fn store<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize, value: T);
     fn atomic(self, thread: u32, operation: Atomic, address: u64, value: u64);
@@ -82,6 +85,7 @@ impl<M: Memory> Thread for LoopThread<M> {
 impl<M: Memory> Block for LoopBlock<M> {
     type Thread = LoopThread<M>;
     type Local<T: Copy> = Vec<T>;
+    const IS_SERIAL: bool = M::IS_SERIAL;
 
     #[inline(always)]
     fn index(self) -> u32 {
@@ -151,6 +155,13 @@ impl<M: Memory> Block for LoopBlock<M> {
     #[inline(always)]
     fn sync(self) {
         self.memory.barrier();
+    }
+
+    #[inline(always)]
+    fn team(self, threads: u32, body: impl FnOnce(Self)) {
+        debug_assert!(threads <= self.threads && (M::IS_SERIAL || threads.is_multiple_of(WARP)));
+        self.sync();
+        body(Self { threads, ..self });
     }
 
     #[inline(always)]

@@ -109,9 +109,14 @@ impl<'a> Watch<'a> {
         self.run.warm
     }
 
-    /// Looks at the lanes before an iteration, if anyone wants to know.
+    /// Whether anyone wants to know of each iteration.
+    pub fn is_watched(&self) -> bool {
+        self.run.history || self.run.progress.is_some()
+    }
+
+    /// Looks at the lanes before an iteration, if they are watched.
     pub fn goes_on(&mut self, states: &Buffer<Lane>) -> Result<bool> {
-        if !self.run.history && self.run.progress.is_none() {
+        if !self.is_watched() {
             return Ok(true);
         }
         let states = states.to_vec()?;

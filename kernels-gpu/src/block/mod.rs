@@ -6,6 +6,6 @@ mod scan;
 mod strips;
 
 pub use overlap::Overlap;
-pub use reduce::{reduce, reduce_bytes, sum};
+pub use reduce::{butterfly, reduce, reduce_bytes, sum};
 pub use scan::{SCAN_CHUNK, ScanChunks, ScanTotals, exclusive_scan};
 pub use strips::{CellStrips, Strips};

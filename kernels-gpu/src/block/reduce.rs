@@ -7,6 +7,19 @@ pub const fn reduce_bytes<T>() -> u32 {
     WARP * size_of::<T>() as u32
 }
 
+/// Gives each thread the combined values of its group of `2^rounds` neighbours in a warp.
+#[inline(always)]
+pub fn butterfly<B: Block, T: Plain>(
+    block: B,
+    values: &mut B::Local<T>,
+    rounds: u32,
+    combine: impl Fn(T, T) -> T,
+) {
+    for round in 0..rounds {
+        block.shuffle(values, |place| place ^ 1 << round, |_, own, other| combine(own, other));
+    }
+}
+
 /// Combines all threads' values and hands the result to `finish`, in thread 0. One barrier.
 ///
 /// The order is a tree within each warp, then warp after warp. Further warps that hold only
@@ -19,10 +32,7 @@ pub fn reduce<B: Block, T: Plain>(
     combine: impl Fn(T, T) -> T,
     finish: impl Fn(B::Thread, T),
 ) {
-    for round in 0..WARP.ilog2() {
-        let distance = 1 << round;
-        block.shuffle(&mut values, |place| place ^ distance, |_, own, other| combine(own, other));
-    }
+    butterfly(block, &mut values, WARP.ilog2(), &combine);
     block.update(&mut values, |thread, value| {
         if thread.index() % WARP == 0 {
             scratch.set(thread, thread.index() / WARP, *value);
@@ -31,8 +41,17 @@ pub fn reduce<B: Block, T: Plain>(
     block.sync();
     block.update(&mut values, |thread, value| {
         if thread.index() == 0 {
-            let others = (1..block.threads() / WARP).map(|warp| scratch.get(thread, warp));
-            finish(thread, others.fold(*value, &combine));
+            let (mut first, warps) = (1, block.threads() / WARP);
+            // Seven at a time, so that their loads overlap: all of a usual block's.
+            while first < warps {
+                for k in 0..7 {
+                    if first + k < warps {
+                        *value = combine(*value, scratch.get(thread, first + k));
+                    }
+                }
+                first += 7;
+            }
+            finish(thread, *value);
         }
     });
 }

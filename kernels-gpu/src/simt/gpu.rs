@@ -10,14 +10,21 @@ use core::mem::MaybeUninit;
 global_asm!(".extern .shared .align 16 .b8 lanegrid_shared[];");
 
 unsafe extern "C" {
-    // Unlike `asm!`, the intrinsic is convergent: the optimiser keeps it out of branches.
+    // Unlike `asm!`, intrinsics are convergent: the optimiser keeps them out of branches.
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn warp_shuffle_idx(mask: u32, value: u32, source: u32, clamp: u32) -> u32;
+    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.count"]
+    fn barrier(number: u32, threads: u32);
 }
 
 /// The running thread, which also stands for its block.
 #[derive(Clone, Copy)]
-struct Gpu(());
+struct Gpu {
+    thread: u32,
+    block: u32,
+    /// The threads of its [team](Block::team).
+    team: Option<u32>,
+}
 
 /// The body of an entry point.
 ///
@@ -29,17 +36,26 @@ pub(crate) unsafe fn run<K: Kernel>(kernel: &K) {
         // SAFETY: only lets the next launch start, which then waits for this one by itself.
         unsafe { asm!("// sm_90: griddepcontrol.launch_dependents;", options(nostack)) };
     }
-    kernel.run(Gpu(()));
+    // SAFETY: reads special registers.
+    let block = unsafe {
+        Gpu {
+            thread: nvptx::_thread_idx_x() as u32,
+            block: nvptx::_block_idx_x() as u32,
+            team: None,
+        }
+    };
+    kernel.run(block);
     if K::STARTS_EARLY {
         // Even a launch without work must outlast the earlier ones, since the next waits for it alone.
-        Gpu(()).await_earlier();
+        block.await_earlier();
     }
 }
 
 #[inline(always)]
-fn thread_idx_x() -> u32 {
-    // SAFETY: reads a special register.
-    unsafe { nvptx::_thread_idx_x() as u32 }
+pub(super) fn opaque(mut value: u32) -> u32 {
+    // SAFETY: does nothing.
+    unsafe { asm!("mov.u32 {0}, {0};", inout(reg32) value, options(nomem, nostack)) };
+    value
 }
 
 #[inline(always)]
@@ -87,6 +103,8 @@ macro_rules! store {
     ($space:expr, $address:expr, $shape:literal, $($class:ident $word:expr),+) => {
         match $space {
             Space::Shared => asm!(concat!("st.shared", $shape), in(reg32) shared_address($address),
+                $(in($class) $word,)+ options(nostack)),
+            Space::Streamed => asm!(concat!("st.global.cs", $shape), in(reg64) $address,
                 $(in($class) $word,)+ options(nostack)),
             _ => asm!(concat!("st.global", $shape), in(reg64) $address,
                 $(in($class) $word,)+ options(nostack)),
@@ -142,7 +160,7 @@ impl Reader for Gpu {
 impl Thread for Gpu {
     #[inline(always)]
     fn index(self) -> u32 {
-        thread_idx_x()
+        self.thread
     }
 
     #[inline(always)]
@@ -233,14 +251,13 @@ impl Block for Gpu {
 
     #[inline(always)]
     fn index(self) -> u32 {
-        // SAFETY: reads a special register.
-        unsafe { nvptx::_block_idx_x() as u32 }
+        self.block
     }
 
     #[inline(always)]
     fn threads(self) -> u32 {
         // SAFETY: reads a special register.
-        unsafe { nvptx::_block_dim_x() as u32 }
+        self.team.unwrap_or(unsafe { nvptx::_block_dim_x() as u32 })
     }
 
     #[inline(always)]
@@ -265,7 +282,7 @@ impl Block for Gpu {
 
     #[inline(always)]
     fn spread(self, range: core::ops::Range<u32>, body: impl Fn(Self, usize)) {
-        let mut index = range.start + thread_idx_x();
+        let mut index = range.start + self.thread;
         while index < range.end {
             body(self, index as usize);
             index += self.threads();
@@ -280,7 +297,7 @@ impl Block for Gpu {
         combine: impl Fn(u32, T, T) -> T,
     ) {
         const { assert!(align_of::<T>() >= 4, "shuffles move whole words") };
-        let place = thread_idx_x() % WARP;
+        let place = self.thread % WARP;
         let mut other = *local;
         for index in 0..size_of::<T>() / 4 {
             // SAFETY: the word lies inside `other`, for which any bits are valid. Blocks are
@@ -295,8 +312,33 @@ impl Block for Gpu {
 
     #[inline(always)]
     fn sync(self) {
-        // SAFETY: all threads of the block reach it, since phases cannot nest.
-        unsafe { nvptx::_syncthreads() };
+        // SAFETY: all threads of the block or team reach it, since phases cannot nest.
+        unsafe {
+            match self.team {
+                Some(threads) => barrier(1, threads),
+                None => nvptx::_syncthreads(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn team(self, threads: u32, body: impl FnOnce(Self)) {
+        self.sync();
+        let member = Self { team: Some(threads), ..self.afresh() };
+        if member.thread < threads {
+            body(member);
+        }
+    }
+
+    #[inline(always)]
+    fn afresh(self) -> Self {
+        let (thread, block): (u32, u32);
+        // SAFETY: reads special registers, and a block has at most 1024 threads.
+        unsafe {
+            asm!("mov.u32 {}, %tid.x;", "mov.u32 {}, %ctaid.x;", out(reg32) thread, out(reg32) block, options(nostack));
+            core::hint::assert_unchecked(thread < 1024);
+        }
+        Self { thread, block, ..self }
     }
 
     #[inline(always)]

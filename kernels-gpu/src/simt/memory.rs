@@ -47,7 +47,7 @@ pub enum Space {
     Global,
     /// Device memory that nothing writes during the launch.
     ReadOnly,
-    /// The same, where it is read only once: the caches drop it first.
+    /// Device memory that is not needed again soon: the caches drop it first.
     Streamed,
     /// The block's shared memory.
     Shared,
@@ -208,6 +208,12 @@ impl<T: Plain> Mut<T> {
     #[inline(always)]
     pub fn set(self, thread: impl Thread, index: impl Index, value: T) {
         thread.store(Space::Global, self.0, index, value);
+    }
+
+    /// Writes an element that is not needed soon, and spares the caches for those that are.
+    #[inline(always)]
+    pub fn stream_out(self, thread: impl Thread, index: impl Index, value: T) {
+        thread.store(Space::Streamed, self.0, index, value);
     }
 
     /// The same memory, for a launch that only reads it.

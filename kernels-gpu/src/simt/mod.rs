@@ -34,6 +34,14 @@ pub fn array<T: Copy, const N: usize>(mut element: impl FnMut(usize) -> T) -> [T
     unsafe { array.as_ptr().cast::<[T; N]>().read() }
 }
 
+/// `value`, anew: the GPU's compiler can neither predict it nor move its uses out of a loop.
+#[inline(always)]
+pub fn opaque(value: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    let value = gpu::opaque(value);
+    value
+}
+
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {
@@ -105,6 +113,9 @@ pub trait Block: Reader {
     /// One `T` for each thread, which outlives a phase: registers on the GPU.
     type Local<T: Copy>;
 
+    /// Whether one core takes the threads in turn, so that only a thread's own arrays fill a vector unit.
+    const IS_SERIAL: bool = false;
+
     /// The block's place in the launch.
     fn index(self) -> u32;
 
@@ -143,8 +154,19 @@ pub trait Block: Reader {
     /// Waits for all threads. What any of them wrote before is visible to all of them after.
     fn sync(self);
 
+    /// After a barrier, runs `body` on a block of only the first `threads`: whole warps, unless it
+    /// [is serial](Self::IS_SERIAL). The others go on to the next barrier, and must touch nothing of the team's before it.
+    fn team(self, threads: u32, body: impl FnOnce(Self));
+
     /// Waits for all earlier launches, in a kernel that [starts early](Kernel::STARTS_EARLY).
     fn await_earlier(self);
+
+    /// The same block, of whose threads the compiler knows nothing yet. It would otherwise move all
+    /// that follows from their indices out of a long loop, and run out of registers.
+    #[inline(always)]
+    fn afresh(self) -> Self {
+        self
+    }
 
     /// Runs `body` in every thread.
     #[inline(always)]

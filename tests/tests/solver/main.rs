@@ -3,6 +3,7 @@
 mod convergence;
 mod inputs;
 mod properties;
+mod small_lanes;
 mod user_cases;
 
 use lanegrid::Device;

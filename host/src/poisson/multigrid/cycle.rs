@@ -8,8 +8,8 @@ use crate::buffer::Buffer;
 use lanegrid_kernels::multigrid::Cells;
 use lanegrid_kernels::multigrid::krylov::Lane;
 use lanegrid_kernels::multigrid::tiles::{
-    Ascend, Combine, Correction, Descend, FirstStep, Mixture, Probe, Restrict, SolveDense, Tiles,
-    Visit,
+    Ascend, Combine, Correction, Descend, FirstStep, Level, Mixture, Probe, Restrict, Restriction,
+    SolveDense, Visit,
 };
 use lanegrid_kernels::simt::{Const, Mut, Real};
 use lanegrid_kernels::tuning::TILE_NODES;
@@ -24,7 +24,7 @@ const ACCELERATED: [(usize, [u32; 2]); 4] = [
     (8, [1 << 29, u32::MAX]),
 ];
 
-/// The most [`Restrict::sharing`], in planes and volumes.
+/// The most [`Level::sharing`], in planes and volumes.
 const MOST_SHARING: [usize; 2] = [3, 5];
 
 /// One level's vectors, for all lanes.
@@ -86,6 +86,26 @@ impl<V: Real> Cycle<V> {
         self.levels.first().map_or(Mut::NULL, |level| level.b.output())
     }
 
+    /// Level `index + 1`.
+    pub fn level(&self, hierarchy: &Hierarchy, index: usize) -> Level<V> {
+        let (tiled, vectors) = (&hierarchy.tiled[index], &self.levels[index]);
+        let axes = hierarchy.finest.shape.grid.axes();
+        Level {
+            rows: tiled.rows(),
+            parents: hierarchy.parents[index].output(),
+            restriction: tiled.restriction.as_ref().map_or(Restriction::NONE, |sums| sums.view()),
+            inverses: tiled.inverses.input(),
+            inverse_size: tiled.dense.largest.pow(2),
+            sharing: ((axes - 1) * index).saturating_sub(1).min(MOST_SHARING[axes - 2]) as u32,
+            operators: tiled.operators(),
+            nodes: tiled.nodes,
+            finer: self.levels[..index].last().map_or(Mut::NULL, |finer| finer.output.output()),
+            b: vectors.b.output(),
+            output: vectors.output.output(),
+            z: vectors.z.output(),
+        }
+    }
+
     /// Records the solve of level `index + 1`, and returns where its solution will be.
     pub fn record(
         &self,
@@ -93,83 +113,35 @@ impl<V: Real> Cycle<V> {
         index: usize,
         recorder: &mut Recorder,
     ) -> Correction<V> {
-        let mut correction = Correction { z: [Mut::NULL; 2], mixtures: Mut::NULL, nodes: 0 };
-        let Some(vectors) = self.levels.get(index) else { return correction };
-        let level = &hierarchy.tiled[index];
-        (correction.z[0], correction.nodes) = (vectors.z.output(), level.nodes);
-        let (b, axes) = (vectors.b.output(), hierarchy.finest.shape.grid.axes());
-        if let Some(restriction) = &level.restriction {
-            let (visit, finer) =
-                (self.visit(level, level.all()), self.levels[index - 1].output.output());
-            let sharing = ((axes - 1) * index - 1).min(MOST_SHARING[axes - 2]) as u32;
-            recorder.push(Restrict { visit, restriction: restriction.view(), sharing, finer, b });
+        let Some(vectors) = self.levels.get(index) else { return Correction::NONE };
+        let (tiled, level) = (&hierarchy.tiled[index], self.level(hierarchy, index));
+        let visit = |tiles| Visit { cells: self.cells, lanes: self.lanes, tiles };
+        if index > 0 {
+            recorder.push(Restrict { visit: visit(tiled.all()), level });
         }
-        let (visit, inverses) = (self.visit(level, level.dense), level.inverses.input());
-        recorder.push(SolveDense { visit, b, inverses, z: vectors.z.output() });
-        let none = FirstStep { mixtures: Mut::NULL, q: Mut::NULL };
+        recorder.push(SolveDense { visit: visit(tiled.dense), level });
+        let visit = visit(tiled.smoothed);
+        let cycle = |level, first_step, recorder: &mut Recorder| {
+            recorder.push(Descend { visit, level, first_step });
+            let correction = self.record(hierarchy, index + 1, recorder);
+            recorder.push(Ascend { visit, level, correction });
+        };
         let Some(second) = &vectors.second_step else {
-            self.record_cycle(hierarchy, index, none, &vectors.z, recorder);
-            return correction;
+            cycle(level, FirstStep::NONE, recorder);
+            return Correction::of(&level);
         };
 
-        let taken = FirstStep { mixtures: second.mixtures.output(), q: second.q.output() };
-        let visit = self.visit(level, level.smoothed);
-        for (step, first_step, z) in [(0, none, &vectors.z), (1, taken, &second.z)] {
-            self.record_cycle(hierarchy, index, first_step, z, recorder);
-            recorder.push(Probe {
-                visit,
-                rows: level.rows(),
-                step,
-                b: vectors.b.output(),
-                z: z.output(),
-                q: second.q.output(),
-                products: second.products.output(),
-            });
-            recorder.push(Combine {
-                visit,
-                tile_starts: level.tile_starts.input(),
-                usual_tiles: self.cells.per_lane().unbounded_shr((axes * (index + 1)) as u32)
-                    / TILE_NODES,
-                step,
-                products: second.products.output(),
-                mixtures: second.mixtures.output(),
-            });
+        let (mixtures, q) = (second.mixtures.output(), second.q.output());
+        let (products, tile_starts) = (second.products.output(), tiled.tile_starts.input());
+        let halvings = hierarchy.finest.shape.grid.axes() * (index + 1);
+        let usual_tiles = self.cells.per_lane().unbounded_shr(halvings as u32) / TILE_NODES;
+        let z = [level.z, second.z.output()];
+        for (step, first_step) in [(0, FirstStep::NONE), (1, FirstStep { mixtures, q })] {
+            let level = Level { z: z[step as usize], ..level };
+            cycle(level, first_step, recorder);
+            recorder.push(Probe { visit, level, step, q, products });
+            recorder.push(Combine { visit, tile_starts, usual_tiles, step, products, mixtures });
         }
-        (correction.z[1], correction.mixtures) = (second.z.output(), second.mixtures.output());
-        correction
-    }
-
-    /// Smooth, solve the next level, smooth again.
-    fn record_cycle(
-        &self,
-        hierarchy: &Hierarchy,
-        index: usize,
-        first_step: FirstStep<V>,
-        z: &Buffer<V>,
-        recorder: &mut Recorder,
-    ) {
-        let (level, vectors) = (&hierarchy.tiled[index], &self.levels[index]);
-        let (visit, rows) = (self.visit(level, level.smoothed), level.rows());
-        recorder.push(Descend {
-            visit,
-            rows,
-            b: vectors.b.output(),
-            first_step,
-            output: vectors.output.output(),
-        });
-        let correction = self.record(hierarchy, index + 1, recorder);
-        recorder.push(Ascend {
-            visit,
-            rows,
-            parents: hierarchy.parents[index].input(),
-            b: vectors.b.output(),
-            smoothed: vectors.output.output(),
-            correction,
-            z: z.output(),
-        });
-    }
-
-    fn visit(&self, level: &TiledLevel, tiles: Tiles) -> Visit {
-        Visit { cells: self.cells, lanes: self.lanes, tiles, nodes: level.nodes }
+        Correction { z, mixtures, nodes: level.nodes }
     }
 }

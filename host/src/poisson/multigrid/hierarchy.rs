@@ -5,8 +5,15 @@ use super::graph::Families;
 use super::tiles::{Descent, TiledLevel};
 use crate::Result;
 use crate::buffer::Buffer;
+use lanegrid_kernels::multigrid::Cells;
 use lanegrid_kernels::multigrid::coarsen::Rules;
 use lanegrid_kernels::tuning::DENSE_NODES;
+
+/// The most nodes that make a last level. An inverse of `n²` values should stay small beside the
+/// lane's own arrays.
+pub(super) fn dense_nodes(cells: Cells) -> u32 {
+    (cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES)
+}
 
 /// The levels of a batch's operators.
 pub(super) struct Hierarchy {
@@ -44,9 +51,7 @@ impl Hierarchy {
         self.discard_levels();
         let (device, finest) = (&self.finest.device().clone(), &mut self.finest);
         let operators = finest.cells.operators as usize;
-        // An inverse of `n²` values should stay small beside the lane's own arrays.
-        let dense_nodes = (finest.cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES);
-        let mut descent = Descent::new(device, operators, dense_nodes)?;
+        let mut descent = Descent::new(device, operators, dense_nodes(finest.cells))?;
         let mut roots = Buffer::filled(device, operators, 0)?;
         let (mut tiled, mut parents, mut families) = (Vec::new(), Vec::new(), Vec::new());
 

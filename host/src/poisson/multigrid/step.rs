@@ -1,12 +1,15 @@
-//! The launches of one step of conjugate gradients.
+//! The launches of a step of conjugate gradients, and the vectors that only they need.
 
 use super::cycle::Cycle;
-use super::hierarchy::Hierarchy;
+use super::hierarchy::{Hierarchy, dense_nodes};
 use super::sweeps::Vectors;
 use super::workspace::Workspace;
-use crate::backend::Recorder;
-use lanegrid_kernels::multigrid::finest::plane::{Smoother, Turn};
+use crate::Result;
+use crate::backend::{Plan, Recorder};
+use crate::buffer::Buffer;
+use lanegrid_kernels::multigrid::finest::plane::{Recurrence, Resident};
 use lanegrid_kernels::multigrid::krylov::{Advance, Aim, Judge, Partials};
+use lanegrid_kernels::multigrid::tiles::Levels;
 use lanegrid_kernels::simt::{Const, Mut, Real};
 
 /// What the launches of a step point to.
@@ -17,39 +20,80 @@ pub(super) struct Parts<'a, V> {
     pub vectors: Vectors<V>,
 }
 
-impl<V: Real> Parts<'_, V> {
-    fn solve_coarse(&self, recorder: &mut Recorder) -> Const<V> {
-        self.cycle.record(self.hierarchy, 0, recorder).z[0].read_only()
-    }
+/// Recorded steps of every running lane.
+pub(super) struct Steps {
+    pub one: Plan,
+    /// All that the lanes need, where one launch can take them.
+    pub all: Option<Plan>,
+    _storage: Box<dyn Send + Sync>,
+}
 
-    /// `retries` marks the lanes that this precision fails in. If it is null, they go on.
-    pub fn record_step(&self, retries: Mut<u64>, recorder: &mut Recorder) {
-        let &Self { hierarchy, work, vectors, .. } = self;
-        let (cells, lanes, x) = (work.cells, work.states.input(), work.iterates());
-        hierarchy
-            .finest
-            .record_cycle(recorder, cells, lanes, vectors, |recorder| self.solve_coarse(recorder));
-        let products =
-            Partials { sums: vectors.products, per_lane: hierarchy.finest.product_sums() };
-        recorder.push(Aim { lanes: work.lanes(), products });
-        recorder.push(Advance { cells, lanes, z: vectors.z.read_only(), p: vectors.p, x });
-        work.record_residual(hierarchy, x, Const::NULL, vectors.r, recorder);
-        recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
+impl<V: Real> Parts<'_, V> {
+    /// A launch for each part of a step. `retries` marks the lanes that this precision fails in.
+    /// If it is null, they go on.
+    pub fn in_passes(&self, retries: Mut<u64>) -> Result<Steps> {
+        let &Self { hierarchy: hierarchy @ Hierarchy { finest, .. }, work, cycle, vectors } = self;
+        let (device, cells, lanes, x) =
+            (finest.device(), work.cells, work.states.input(), work.iterates());
+        let z = Buffer::unwritten(device, work.b.len())?;
+        let sums =
+            Buffer::unwritten(device, cells.lanes as usize * finest.product_sums() as usize)?;
+        let Vectors { r, p, .. } = vectors;
+        let one = Plan::record(device, |recorder| {
+            let solve_coarse =
+                |recorder: &mut Recorder| cycle.record(hierarchy, 0, recorder).z[0].read_only();
+            finest.record_cycle(
+                recorder,
+                cells,
+                lanes,
+                vectors,
+                (z.output(), sums.output()),
+                solve_coarse,
+            );
+            let products = Partials { sums: sums.output(), per_lane: finest.product_sums() };
+            recorder.push(Aim { lanes: work.lanes(), products });
+            recorder.push(Advance { cells, lanes, z: z.input(), p, x });
+            work.record_residual(hierarchy, x, Const::NULL, r, recorder);
+            recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
+        })?;
+        Ok(Steps { one, all: None, _storage: Box::new((z, sums)) })
     }
 }
 
 impl Parts<'_, f32> {
-    /// A step from the middle of one cycle to the middle of the next.
-    pub fn record_turn(&self, smoother: Smoother<f32>, recorder: &mut Recorder) {
-        let (&Self { hierarchy, work, vectors: Vectors { p, .. }, .. }, correction) =
-            (self, self.solve_coarse(recorder));
-        let (lanes, x, b, retries) =
-            (work.lanes(), work.iterates(), work.b.input(), work.retries.output());
-        let rounded = hierarchy.finest.rounded.view(0);
-        let turn = Turn { smoother, correction, lanes, p, x, rounded, exact: rounded, b, retries };
-        match &hierarchy.finest.exact {
-            Some(exact) => recorder.push(turn.with_exact(exact.view(0))),
-            None => recorder.push(turn),
-        }
+    /// One launch, for planes that fit a window.
+    pub fn resident(&self) -> Result<Steps> {
+        let &Self { hierarchy: hierarchy @ Hierarchy { finest, tiled, .. }, work, cycle, vectors } =
+            self;
+        let levels: Vec<_> = (0..tiled.len()).map(|index| cycle.level(hierarchy, index)).collect();
+        let list = Buffer::from_slice(finest.device(), &levels)?;
+        let largest = tiled.iter().map(|level| level.smoothed.largest).max().unwrap_or(0);
+        let coarse =
+            Levels::new(list.input(), levels.len() as u32, dense_nodes(work.cells), largest);
+        let coarse = (coarse, levels.first().map_or(Const::NULL, |level| level.z.read_only()));
+        let smoother = finest.smoother(work.cells, vectors);
+        let (lanes, b, x, retries) =
+            (work.lanes(), work.b.input(), work.iterates(), work.retries.output());
+        let (recurrence, rounded) =
+            (Recurrence { lanes, b, p: vectors.p, x, retries }, finest.rounded.view(0));
+        let plan = |pauses| {
+            Plan::record(finest.device(), |recorder| match &finest.exact {
+                Some(exact) => recorder.push(Resident::new(
+                    smoother,
+                    coarse,
+                    recurrence,
+                    (rounded, exact.view(0)),
+                    pauses,
+                )),
+                None => recorder.push(Resident::new(
+                    smoother,
+                    coarse,
+                    recurrence,
+                    (rounded, rounded),
+                    pauses,
+                )),
+            })
+        };
+        Ok(Steps { one: plan(true)?, all: Some(plan(false)?), _storage: Box::new(list) })
     }
 }

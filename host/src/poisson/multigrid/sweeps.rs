@@ -7,7 +7,7 @@ use crate::{Device, Result};
 use lanegrid_kernels::grid::Grid;
 use lanegrid_kernels::multigrid::Cells;
 use lanegrid_kernels::multigrid::finest::plane::{
-    self, Ascend, Descend, Smoother, Windows, patches_per_lane,
+    self, Ascend, Descend, Room, Smoother, Windows, patches_per_lane,
 };
 use lanegrid_kernels::multigrid::finest::volume::{
     self, Level, Products, Prolong, Relax, Restrict,
@@ -42,20 +42,16 @@ fn packed(words: &[Buffer<u32>; 2]) -> volume::Packed {
     volume::Packed(words.each_ref().map(Buffer::output))
 }
 
-/// What the finest level's part of a cycle reads and writes.
+/// What the finest level's part of every cycle reads and writes.
 #[derive(Clone, Copy)]
 pub(super) struct Vectors<V> {
     pub r: Mut<V>,
     /// Scratch.
     pub u: Mut<V>,
-    /// The result.
-    pub z: Mut<V>,
     /// The last direction.
     pub p: Mut<V>,
     pub coarse_b: Mut<V>,
     pub coarse_nodes: usize,
-    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
-    pub products: Mut<[f64; 4]>,
 }
 
 impl Finest {
@@ -106,38 +102,40 @@ impl Finest {
         }
     }
 
-    /// The smoother of a plane.
-    pub fn smoother<V: Real>(
-        &self,
-        cells: Cells,
-        lanes: Const<Lane>,
-        vectors: Vectors<V>,
-    ) -> Option<Smoother<V>> {
-        let (&Sweeps::Plane(windows, ref words), Vectors { r, u, coarse_b, coarse_nodes, .. }) =
-            (&self.sweeps, vectors)
-        else {
-            return None;
-        };
-        let (packed, red) = (plane::Packed(words.output()), u.cast());
-        Some(Smoother { cells, windows, lanes, packed, coarse_nodes, r, coarse_b, red })
+    /// The windows of a plane.
+    pub fn windows(&self) -> Option<Windows> {
+        if let Sweeps::Plane(windows, _) = self.sweeps { Some(windows) } else { None }
     }
 
-    /// Smooth, solve level 1, smooth again. `solve_coarse` returns where its solution will be.
+    /// The smoother of a plane, which this must be.
+    pub fn smoother<V: Real>(&self, cells: Cells, vectors: Vectors<V>) -> Smoother<V> {
+        let Vectors { r, u, coarse_b, coarse_nodes, .. } = vectors;
+        let &Sweeps::Plane(windows, ref words) = &self.sweeps else {
+            unreachable!("it is a plane")
+        };
+        let (room, packed) = (Room::new::<V>(windows), plane::Packed(words.output()));
+        Smoother { cells, windows, room, packed, coarse_nodes, r, coarse_b, red: u.cast() }
+    }
+
+    /// Smooth, solve level 1, smooth again, into `z`. Each block leaves its share of the `products`
+    /// `[z·r, z·Az, z·Ap, p·r]`. `solve_coarse` returns where its solution will be.
     pub fn record_cycle<V: Real>(
         &self,
         recorder: &mut Recorder,
         cells: Cells,
         lanes: Const<Lane>,
         vectors: Vectors<V>,
+        (z, products): (Mut<V>, Mut<[f64; 4]>),
         solve_coarse: impl FnOnce(&mut Recorder) -> Const<V>,
     ) {
-        let Vectors { r, u, z, p, coarse_b, coarse_nodes, products } = vectors;
+        let Vectors { r, u, p, coarse_b, coarse_nodes } = vectors;
         let p = p.read_only();
         let Sweeps::Volume(words, inverses) = &self.sweeps else {
-            let smoother = self.smoother(cells, lanes, vectors).expect("it is a plane");
-            recorder.push(Descend(smoother));
+            let smoother = self.smoother(cells, vectors);
+            let descent = Descend { smoother, lanes };
+            recorder.push(descent);
             let correction = solve_coarse(recorder);
-            return recorder.push(Ascend { smoother, correction, p, z, products });
+            return recorder.push(Ascend { descent, correction, p, z, products });
         };
 
         let (grid, parents, inverses) = (self.shape.grid, self.parents.input(), inverses.input());

@@ -8,7 +8,7 @@ use lanegrid_kernels::multigrid::coarsen::Edge;
 use lanegrid_kernels::multigrid::tiles::{
     self, CountTerms, Invert, ListTerms, Pack, Remainder, Rows, Slots, Tile, Tiles,
 };
-use lanegrid_kernels::simt::Quad;
+use lanegrid_kernels::simt::{Const, Quad};
 use lanegrid_kernels::tuning::TILE_NODES;
 
 /// Which operators the cycle has yet to reach the last level of.
@@ -31,23 +31,33 @@ impl Descent {
         Ok(!self.unfinished.contains(&true) && self.singular.get(0)? == 0)
     }
 
-    /// Cuts a level into the tiles to smooth, with each operator's first, and the tiles to invert.
-    fn cut(&mut self, starts: &[u32]) -> (Vec<Tile>, Vec<u32>, Vec<Tile>) {
-        let (mut smoothed, mut tile_starts, mut dense) = (Vec::new(), vec![0], Vec::new());
-        for (operator, unfinished) in self.unfinished.iter_mut().enumerate() {
-            let (start, end) = (starts[operator], starts[operator + 1]);
-            if *unfinished {
-                *unfinished = end - start > self.dense_nodes;
-                let tiles = (start..end).step_by(TILE_NODES as usize).map(|first| {
-                    let count = TILE_NODES.min(end - first);
-                    Tile { first, count, operator: operator as u32, unused: 0 }
-                });
-                if *unfinished { smoothed.extend(tiles) } else { dense.extend(tiles) }
+    fn cut(&mut self, starts: &[u32]) -> Cut {
+        let mut cut = Cut { tile_starts: vec![0], ..Cut::default() };
+        for (operator, unfinished) in (0..).zip(&mut self.unfinished) {
+            let (start, end) = (starts[operator as usize], starts[operator as usize + 1]);
+            let end = if *unfinished { end } else { start };
+            *unfinished = end - start > self.dense_nodes;
+            let tiles = if *unfinished { &mut cut.smoothed } else { &mut cut.dense };
+            let ordinal = tiles.len() as u32;
+            cut.operators.push(Tile { first: start, count: end - start, operator, ordinal });
+            for (ordinal, first) in (ordinal..).zip((start..end).step_by(TILE_NODES as usize)) {
+                tiles.push(Tile { first, count: TILE_NODES.min(end - first), operator, ordinal });
             }
-            tile_starts.push(smoothed.len() as u32);
+            cut.tile_starts.push(cut.smoothed.len() as u32);
         }
-        (smoothed, tile_starts, dense)
+        cut
     }
+}
+
+/// A level's nodes, in tiles.
+#[derive(Default)]
+struct Cut {
+    smoothed: Vec<Tile>,
+    /// Each operator's first of those, and their number.
+    tile_starts: Vec<u32>,
+    dense: Vec<Tile>,
+    /// All that the cycle visits of each operator.
+    operators: Vec<Tile>,
 }
 
 /// The operators that the cycle reaches on one level.
@@ -60,7 +70,7 @@ pub(super) struct TiledLevel {
     pub inverses: Buffer<f64>,
     /// Absent on level 1, whose right-hand side the finest level writes.
     pub restriction: Option<Restriction>,
-    /// The smoothed tiles, then the dense ones.
+    /// The smoothed tiles, the dense ones, and then the operators.
     list: Buffer<Tile>,
     near: Buffer<Quad<u32>>,
     wide: Buffer<Quad<u32>>,
@@ -85,8 +95,8 @@ impl TiledLevel {
         if !descent.unfinished.contains(&true) {
             return Ok(None);
         }
-        let (smoothed, tile_starts, dense) = descent.cut(&graph.starts.to_vec()?);
-        let list = Buffer::from_slice(device, &[&smoothed[..], &dense].concat())?;
+        let Cut { smoothed, tile_starts, dense, operators } = descent.cut(&graph.starts.to_vec()?);
+        let list = Buffer::from_slice(device, &[&smoothed[..], &dense, &operators].concat())?;
         let view = |tiles: &[Tile], skip: usize| Tiles {
             list: list.input().skip(skip),
             count: tiles.len() as u32,
@@ -132,7 +142,12 @@ impl TiledLevel {
     /// The smoothed tiles and the dense ones.
     pub fn all(&self) -> Tiles {
         let largest = self.smoothed.largest.max(self.dense.largest);
-        Tiles { list: self.list.input(), count: self.list.len() as u32, largest }
+        Tiles { list: self.list.input(), count: self.smoothed.count + self.dense.count, largest }
+    }
+
+    /// All nodes of each operator, with the ordinal of its first tile.
+    pub fn operators(&self) -> Const<Tile> {
+        self.list.input().skip(self.all().count)
     }
 
     pub fn rows(&self) -> Rows {

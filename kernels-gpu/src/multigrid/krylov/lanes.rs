@@ -76,15 +76,22 @@ impl Lanes {
     }
 
     #[inline(always)]
-    pub(super) fn store(self, thread: impl Thread, index: u32, mut lane: Lane, stuck: bool) {
+    pub(super) fn store(
+        self,
+        thread: impl Thread,
+        index: u32,
+        mut lane: Lane,
+        stuck: bool,
+    ) -> Lane {
         if stuck || lane.is_finished() {
             (lane.stopped, lane.current) = (1, lane.best);
             self.count(thread, offset_of!(Progress, stopped), Atomic::Add, 1);
         }
         self.states.set(thread, index, lane);
+        lane
     }
 
-    /// What [`Judge`] does for a lane that has taken a step.
+    /// What [`Judge`] does for a lane that has taken a step. It returns the new state.
     #[inline(always)]
     pub(crate) fn judge(
         self,
@@ -93,7 +100,7 @@ impl Lanes {
         lane: Lane,
         [residual, size]: [f64; 2],
         retries: Mut<u64>,
-    ) {
+    ) -> Lane {
         let mut lane = Lane { current: 1 - lane.best, iterations: lane.iterations + 1, ..lane };
         // Rounding `x` alone leaves a residual of about `ε ‖diag(A) x‖ / 4`.
         let at_rounding = residual <= 4.0 * f64::EPSILON * f64::EPSILON * size;
@@ -117,6 +124,6 @@ impl Lanes {
         if !stuck && !lane.is_finished() {
             self.count(thread, offset_of!(Progress, forecast), Atomic::Max, lane.forecast().into());
         }
-        self.store(thread, index, lane, stuck);
+        self.store(thread, index, lane, stuck)
     }
 }

@@ -55,8 +55,8 @@ impl Kernel for Begin {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (strips, lane) =
-            (self.cells.quads::<SUM_RUN>(), self.cells.quads::<SUM_RUN>().lane(block));
+        let strips = self.cells.quads::<SUM_RUN>();
+        let lane = strips.lane(block);
         let start = self.cells.start(lane);
         let (b, x, r) =
             (self.b.skip(start).cast::<Quad<f64>>(), self.x.skip(start), self.r.skip(start));

@@ -2,7 +2,7 @@
 //! That keeps the iteration count flat however deep the hierarchy is.
 
 use super::gather::{Gather, gather_bytes};
-use super::{Rows, Visit, slot};
+use super::{Dealt, Level, Visit};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, array, fma};
@@ -51,10 +51,13 @@ struct Probed<V> {
 
 impl<V: Real> Probed<V> {
     #[inline(always)]
-    fn couple(&mut self, weight: V, other: V) {
+    fn couple(self, weight: V, other: V) -> Self {
         let drop = self.own - other;
-        self.flux = fma(weight, drop, self.flux);
-        self.twice_energy = fma(weight * drop, drop, self.twice_energy);
+        Self {
+            flux: fma(weight, drop, self.flux),
+            twice_energy: fma(weight * drop, drop, self.twice_energy),
+            ..self
+        }
     }
 }
 
@@ -71,14 +74,10 @@ const fn terms_at<V>() -> u32 {
 pub struct Probe<V> {
     /// The tiles.
     pub visit: Visit,
-    /// Their rows.
-    pub rows: Rows,
+    /// Their level, with the step's right-hand side and its cycle's result.
+    pub level: Level<V>,
     /// 0 or 1.
     pub step: u32,
-    /// The step's right-hand side.
-    pub b: Mut<V>,
-    /// Its cycle's result.
-    pub z: Mut<V>,
     /// `A z₁`.
     pub q: Mut<V>,
     /// Each block's share of `[z·b, z·Az, z·q]`.
@@ -96,43 +95,45 @@ impl<V: Real> Kernel for Probe<V> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Some(task) = self.visit.task(block, block.index()) else { return };
-        let (b, z, q) = (self.b.skip(task.start), self.z.skip(task.start), self.q.skip(task.start));
-        let (tile, span) = (Shared::<V>::at(VECTOR_AT.into()), self.rows.far_span(block, task));
-        let mut rows = block.local(|thread| self.rows.load(thread, task.tile.nodes(thread)));
-        let (far, scratch) = (self.rows.far.read_only(), Shared::at(terms_at::<V>().into()));
+        let (level, tile): (_, Dealt) = (&self.level, Dealt(task.tile));
+        let [b, z, q] = array(|k| [level.b, level.z, self.q][k].skip(level.start(task)));
+        let (values, span) =
+            (Shared::<V>::at(VECTOR_AT.into()), level.rows.far_span(block, task.tile));
+        let mut rows = block.local(|thread| level.rows.load(thread, tile));
+        let (far, scratch) = (level.rows.far.read_only(), Shared::at(terms_at::<V>().into()));
         let mut gather = Gather::new(block, z, far, span, scratch);
-        block.update(&mut rows, |thread, rows| {
-            self.rows.widen(thread, task.tile.nodes(thread), rows)
-        });
-        let slots = block.map(&rows, |thread, rows| -> [_; TILE_RUN] {
-            array(|step| self.rows.far_slots(thread, task.tile.nodes(thread)[step], &rows[step]))
-        });
+        block.update(&mut rows, |thread, rows| level.rows.widen(thread, tile, rows));
+        let slots = block.map(&rows, |thread, rows| level.rows.far_slots(thread, tile, rows));
 
         block.await_earlier();
-        let mut nodes = block.map(&slots, |thread, slots| {
+        let mut nodes = block.local(|thread| -> [_; TILE_RUN] {
             array(|step| {
-                let node = task.tile.nodes(thread)[step];
+                let node = tile.nodes(thread)[step];
                 let earlier = if self.step > 0 { q.get(thread, node) } else { V::ZERO };
                 let (own, b) = (z.get(thread, node), b.get(thread, node));
-                (slots[step], Probed { own, b, earlier, flux: V::ZERO, twice_energy: V::ZERO })
+                Probed { own, b, earlier, flux: V::ZERO, twice_energy: V::ZERO }
             })
         });
         gather.stage(z);
-        block.update(&mut nodes, |thread, nodes: &mut [(_, Probed<V>); TILE_RUN]| {
+        block.update(&mut nodes, |thread, nodes| {
             for step in 0..TILE_RUN {
-                tile.set(thread, slot(thread, step), nodes[step].1.own);
+                values.set(thread, tile.slot(thread, step), nodes[step].own);
             }
         });
-        gather.deliver(z, &mut nodes, Probed::couple);
+        gather.deliver(z, &slots, &mut nodes, |nodes, step, weight, other| {
+            nodes[step] = nodes[step].couple(weight, other)
+        });
         block.sync();
         let products = block.map(&nodes, |thread, nodes| {
             let ([mut z_b, mut twice_energy, mut z_q], rows) =
                 ([V::ZERO; 3], block.own(&rows, thread));
+            let nodes = rows.fold_near(thread, values, *nodes, |_, node, weight, other| {
+                node.couple(weight, other)
+            });
             for step in 0..TILE_RUN {
-                let (mut probed, row) = (nodes[step].1, rows[step]);
-                row.each_near(thread, tile, |weight, other| probed.couple(weight, other));
-                let (own, sunk) = (probed.own, probed.own * row.sink());
-                if let Some(node) = task.tile.node(thread, step) {
+                let probed = nodes[step];
+                let (own, sunk) = (probed.own, probed.own * rows.sink(step));
+                if let Some(node) = tile.node(thread, step) {
                     twice_energy = twice_energy + fma(sunk, own + own, probed.twice_energy);
                     (z_b, z_q) = (fma(own, probed.b, z_b), fma(own, probed.earlier, z_q));
                     if self.step == 0 {

@@ -1,11 +1,11 @@
 //! A coarse level's two halves of a cycle.
 
+use super::deal::Pass;
 use super::gather::{Gather, Vector, gather_bytes};
-use super::smooth::{DEGREE, Unknown, publish, relax, smooth, values, vector_bytes};
-use super::{Mixture, Rows, Slots, Task, Visit};
+use super::smooth::{DEGREE, Unknowns, values, vector_bytes};
+use super::{Dealt, Level, Mixture, Setting, Task, Visit};
 use crate::multigrid::is_node;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, array, fma};
-use crate::tuning::TILE_RUN;
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array, fma};
 
 /// What the second of two steps takes off its right-hand side: `αq`.
 #[derive(Clone, Copy)]
@@ -17,40 +17,21 @@ pub struct FirstStep<V> {
     pub q: Mut<V>,
 }
 
+impl<V: Real> FirstStep<V> {
+    /// For any cycle but a second step's.
+    pub const NONE: Self = Self { mixtures: Mut::NULL, q: Mut::NULL };
+}
+
 /// Smooths from zero, and leaves residuals and values.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Descend<V> {
     /// The tiles.
     pub visit: Visit,
-    /// Their rows.
-    pub rows: Rows,
-    /// The right-hand side.
-    pub b: Mut<V>,
-    /// What is taken off it first.
+    /// Their level.
+    pub level: Level<V>,
+    /// What is taken off its right-hand side first.
     pub first_step: FirstStep<V>,
-    /// For each copy, the residuals without their far terms, then the values.
-    pub output: Mut<V>,
-}
-
-impl<V: Real> Descend<V> {
-    #[inline(always)]
-    fn right_hand_side(&self, thread: impl Thread, task: Task) -> [V; TILE_RUN] {
-        let (b, FirstStep { mixtures, q }) = (self.b.skip(task.start), self.first_step);
-        let load = |vector: Mut<V>| -> [V; TILE_RUN] {
-            array(|step| {
-                task.tile.node(thread, step).map_or(V::ZERO, |node| vector.get(thread, node))
-            })
-        };
-        let old = load(b);
-        if mixtures.is_null() {
-            return old;
-        }
-        let (q, alpha) = (load(q.skip(task.start)), mixtures.get(thread, task.lane).first);
-        let new = array(|step| fma(V::from(-alpha), q[step], old[step]));
-        task.tile.store(thread, b, new);
-        new
-    }
 }
 
 impl<V: Real> Kernel for Descend<V> {
@@ -62,33 +43,75 @@ impl<V: Real> Kernel for Descend<V> {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block, block.index()) else { return };
-        let rows = block.local(|thread| self.rows.load(thread, task.tile.nodes(thread)));
-        block.await_earlier();
-        let mut unknowns = block.map(&rows, |thread, &(mut rows)| {
-            let b = self.right_hand_side(thread, task);
-            self.rows.widen(thread, task.tile.nodes(thread), &mut rows);
-            let unknowns = array(|step| {
-                let mut unknown = Unknown::new(rows[step], b[step], V::ZERO);
-                unknown.correct(0, b[step]);
-                unknown
-            });
-            publish(thread, &unknowns, 1);
-            unknowns
-        });
-        smooth(block, &mut unknowns, 1..DEGREE);
+        if let Some(task) = self.visit.task(block, block.index()) {
+            self.level.descend(block, task, self.first_step, Setting::Alone);
+        }
+    }
+}
+
+impl<V: Real> Level<V> {
+    /// [`Descend`] on one tile.
+    #[inline(always)]
+    pub(super) fn descend(
+        &self,
+        block: impl Block,
+        task: Task,
+        first_step: FirstStep<V>,
+        setting: Setting,
+    ) {
+        setting.deal(block, task.tile, Down(self, task, first_step));
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Down<'a, V>(&'a Level<V>, Task, FirstStep<V>);
+
+impl<V: Real> Pass for Down<'_, V> {
+    #[inline(always)]
+    fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting) {
+        let Self(level, task, FirstStep { mixtures, q }) = self;
+        let start = level.start(task);
+        let rows = block.local(
+            #[inline(always)]
+            |thread| level.rows.load(thread, tile),
+        );
+        setting.wait(block);
+        let mut unknowns = block.map(
+            &rows,
+            #[inline(always)]
+            |thread, &(mut rows)| {
+                let mut b = tile.load_own(thread, level.b.skip(start), V::ZERO);
+                if !mixtures.is_null() {
+                    let (q, alpha) =
+                        (tile.load(thread, q.skip(start)), mixtures.get(thread, task.lane).first);
+                    b = array(|step| fma(V::from(-alpha), q[step], b[step]));
+                    tile.store(thread, level.b.skip(start), b);
+                }
+                level.rows.widen(thread, tile, &mut rows);
+                let mut unknowns = Unknowns::new(rows, b, [V::ZERO; RUN]);
+                unknowns.correct(setting.weights()[0], b);
+                tile.publish(thread, unknowns.u, 1);
+                unknowns
+            },
+        );
+        tile.smooth(block, &mut unknowns, 1..DEGREE, setting);
         block.sync();
-        let residuals = self.output.skip(2 * task.start);
-        block.update(&mut unknowns, |thread, unknowns| {
-            for step in 0..TILE_RUN {
-                let (Some(node), unknown) = (task.tile.node(thread, step), &unknowns[step]) else {
-                    continue;
-                };
-                let far_weight = self.rows.exact_far_weight(thread, node, &unknown.row);
-                residuals.set(thread, node, unknown.defect(thread, values(DEGREE), far_weight));
-                residuals.skip(self.visit.nodes).set(thread, node, unknown.u);
-            }
-        });
+        let residuals = level.output.skip(2 * start);
+        block.map(
+            &unknowns,
+            #[inline(always)]
+            |thread, unknowns| {
+                if tile.node(thread, 0).is_some() {
+                    let far_weights = level.rows.exact_far_weights(thread, tile, &unknowns.rows);
+                    tile.store(
+                        thread,
+                        residuals,
+                        unknowns.defects(thread, values(DEGREE), far_weights),
+                    );
+                    tile.store(thread, residuals.skip(level.nodes), unknowns.u);
+                }
+            },
+        );
     }
 }
 
@@ -104,24 +127,27 @@ pub struct Correction<V> {
     pub nodes: usize,
 }
 
-/// Adds each parent's correction, and smooths.
+impl<V: Real> Correction<V> {
+    /// From below the last level.
+    pub const NONE: Self = Self { z: [Mut::NULL; 2], mixtures: Mut::NULL, nodes: 0 };
+
+    /// A level's `z` as it is.
+    #[inline(always)]
+    pub fn of(level: &Level<V>) -> Self {
+        Self { z: [level.z, Mut::NULL], nodes: level.nodes, ..Self::NONE }
+    }
+}
+
+/// Adds each parent's correction to what [`Descend`] left, and smooths.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Ascend<V> {
     /// The tiles.
     pub visit: Visit,
-    /// Their rows.
-    pub rows: Rows,
-    /// The level's parent map.
-    pub parents: Const<u32>,
-    /// The right-hand side.
-    pub b: Mut<V>,
-    /// What [`Descend`] left.
-    pub smoothed: Mut<V>,
+    /// Their level.
+    pub level: Level<V>,
     /// The next level's solution.
     pub correction: Correction<V>,
-    /// The result.
-    pub z: Mut<V>,
 }
 
 /// One lane's smoothed values, each with its parent's correction.
@@ -135,17 +161,11 @@ struct Corrected<V> {
 }
 
 impl<V: Real> Corrected<V> {
-    /// What [`total`](Self::total) adds up. Kept apart from it, many nodes' loads overlap.
+    /// A parent's value after each cycle. Kept apart from [`total`](Self::total), many nodes' loads overlap.
     #[inline(always)]
-    fn parts(self, reader: impl Reader, (node, parent): (u32, u32)) -> [V; 3] {
-        let z = |cycle: usize, present| {
-            if present { self.z[cycle].get(reader, parent) } else { V::ZERO }
-        };
-        [
-            self.smoothed.get(reader, node),
-            z(0, is_node(parent)),
-            z(1, is_node(parent) & self.is_mixed),
-        ]
+    fn inherited(self, reader: impl Reader, parent: u32, cycle: usize) -> V {
+        let is_present = is_node(parent) & (cycle == 0 || self.is_mixed);
+        if is_present { self.z[cycle].get(reader, parent) } else { V::ZERO }
     }
 
     #[inline(always)]
@@ -166,81 +186,116 @@ impl<V: Real> Vector<V> for Corrected<V> {
     }
 
     #[inline(always)]
-    fn fetch(self, reader: impl Reader, key: Self::Key) -> V {
-        self.total(self.parts(reader, key))
+    fn fetch(self, reader: impl Reader, (node, parent): Self::Key) -> V {
+        let inherited = |cycle| self.inherited(reader, parent, cycle);
+        self.total([self.smoothed.get(reader, node), inherited(0), inherited(1)])
     }
+}
+
+/// The shared memory of an [`Ascend`], which is the most that any part of a cycle needs.
+pub(super) const fn ascend_bytes<V>(threads: u32) -> u32 {
+    vector_bytes::<V>() + gather_bytes::<V>(threads)
 }
 
 impl<V: Real> Kernel for Ascend<V> {
     const STARTS_EARLY: bool = true;
 
     fn launch(&self) -> Launch {
-        let threads = self.visit.tiles.threads();
-        self.visit.launch(vector_bytes::<V>() + gather_bytes::<V>(threads))
+        self.visit.launch(ascend_bytes::<V>(self.visit.tiles.threads()))
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block, block.index()) else { return };
-        let (Correction { z, mixtures, nodes }, b) = (self.correction, self.b.skip(task.start));
+        if let Some(task) = self.visit.task(block, block.index()) {
+            self.level.ascend(block, task, self.correction, Setting::Alone);
+        }
+    }
+}
+
+impl<V: Real> Level<V> {
+    /// [`Ascend`] on one tile.
+    #[inline(always)]
+    pub(super) fn ascend(
+        &self,
+        block: impl Block,
+        task: Task,
+        correction: Correction<V>,
+        setting: Setting,
+    ) {
+        setting.deal(block, task.tile, Up(self, task, correction));
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Up<'a, V>(&'a Level<V>, Task, Correction<V>);
+
+impl<V: Real> Pass for Up<'_, V> {
+    #[inline(always)]
+    fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting) {
+        let Self(level, task, Correction { z, mixtures, nodes }) = self;
+        let start = level.start(task);
         let mut corrected = Corrected {
-            parents: self.parents,
-            smoothed: self.smoothed.skip(2 * task.start + self.visit.nodes),
-            z: array(|cycle| z[cycle].skip(task.copy * nodes)),
+            parents: level.parents.read_only(),
+            smoothed: level.output.skip(2 * start + level.nodes),
+            z: array(|cycle| z[cycle].skip(task.copy as usize * nodes)),
             is_mixed: !mixtures.is_null(),
             mixture: Mixture::FIRST,
         };
         let (span, scratch) =
-            (self.rows.far_span(block, task), Shared::at(vector_bytes::<V>().into()));
-        let mut fixed = block.local(|thread| {
-            let nodes = task.tile.nodes(thread);
-            let keys: [_; TILE_RUN] = array(|step| corrected.locate(thread, nodes[step]));
-            (keys, self.rows.load(thread, nodes), [Slots::default(); TILE_RUN])
-        });
-        let mut gather = Gather::new(block, corrected, self.rows.far.read_only(), span, scratch);
-        block.update(&mut fixed, |thread, (_, rows, far)| {
-            let nodes = task.tile.nodes(thread);
-            self.rows.widen(thread, nodes, rows);
-            *far = array(|step| self.rows.far_slots(thread, nodes[step], &rows[step]));
-        });
+            (level.rows.far_span(block, task.tile), Shared::at(vector_bytes::<V>().into()));
+        let parents = block.local(|thread| tile.load(thread, level.parents));
+        let mut rows = block.local(
+            #[inline(always)]
+            |thread| level.rows.load(thread, tile),
+        );
+        let mut gather = Gather::new(block, corrected, level.rows.far.read_only(), span, scratch);
+        block.update(
+            &mut rows,
+            #[inline(always)]
+            |thread, rows| level.rows.widen(thread, tile, rows),
+        );
+        let far = block.map(&rows, |thread, rows| level.rows.far_slots(thread, tile, rows));
 
-        block.await_earlier();
+        setting.wait(block);
         if corrected.is_mixed {
             corrected.mixture = mixtures.get(block, task.lane);
         }
-        let loaded = block.map(&fixed, |thread, (keys, _, far)| -> [_; TILE_RUN] {
-            array(|step| {
-                (far[step], b.get(thread, keys[step].0), corrected.parts(thread, keys[step]))
-            })
-        });
-        gather.stage(corrected);
-        let mut starts = block.map(&loaded, |_, loaded| {
-            array(|step| {
-                let (far, b, parts) = loaded[step];
-                (far, (b, corrected.total(parts)))
-            })
-        });
-        gather.deliver(corrected, &mut starts, |(b, start), weight, other| {
-            *b = fma(weight, other - *start, *b)
-        });
-        let mut unknowns = block.map(&starts, |thread, starts| {
-            let (_, rows, _) = block.own(&fixed, thread);
-            let unknowns = array(|step| {
-                let (_, (b, start)) = starts[step];
-                Unknown::new(rows[step], b, start)
-            });
-            publish(thread, &unknowns, 0);
-            unknowns
-        });
-        smooth(block, &mut unknowns, 0..DEGREE - 1);
-        block.sync();
-        block.update(
-            &mut unknowns,
+        let loaded = block.map(
+            &parents,
             #[inline(always)]
-            |thread, unknowns| {
-                relax(thread, unknowns, DEGREE - 1);
-                task.tile.store(thread, self.z.skip(task.start), array(|step| unknowns[step].u));
+            |thread, parents| -> [[V; RUN]; 4] {
+                let inherited =
+                    |cycle| array(|step| corrected.inherited(thread, parents[step], cycle));
+                [
+                    tile.load(thread, level.b.skip(start)),
+                    tile.load(thread, corrected.smoothed),
+                    inherited(0),
+                    inherited(1),
+                ]
             },
         );
+        gather.stage(corrected);
+        let mut starts = block.map(
+            &loaded,
+            #[inline(always)]
+            |_, [b, smoothed, first, second]| -> [[V; RUN]; 2] {
+                [*b, array(|step| corrected.total([smoothed[step], first[step], second[step]]))]
+            },
+        );
+        gather.deliver(corrected, &far, &mut starts, |[b, start], step, weight, other| {
+            b[step] = fma(weight, other - start[step], b[step]);
+        });
+        let mut unknowns = block.map(
+            &rows,
+            #[inline(always)]
+            |thread, &rows| {
+                let [b, start] = block.own(&starts, thread);
+                tile.publish(thread, start, 0);
+                Unknowns::new(rows, b, start)
+            },
+        );
+        tile.smooth(block, &mut unknowns, 0..DEGREE, setting);
+        block
+            .map(&unknowns, |thread, unknowns| tile.store(thread, level.z.skip(start), unknowns.u));
     }
 }

@@ -1,12 +1,13 @@
 //! A lane's last level, solved by a dense inverse in `f64`.
 
-use super::{Tile, Tiles, Visit};
+use super::{Level, Setting, Task, Tile, Tiles, Visit};
+use crate::block::butterfly;
 use crate::multigrid::coarsen::{Edge, Graph};
 use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
 use crate::tuning::DENSE_NODES;
 
 /// Threads that share a row.
-const ROW_THREADS: u32 = 4;
+pub(super) const ROW_THREADS: u32 = 4;
 
 /// Inverts each tile's matrix by symmetric Gauss-Jordan elimination.
 ///
@@ -44,8 +45,8 @@ fn row_and_column(thread: impl Thread) -> (u32, u32) {
 
 /// Calls `body(entry, column)` for a thread's columns in a matrix of `size`.
 #[inline(always)]
-fn each_column(thread: impl Thread, size: u32, mut body: impl FnMut(usize, u32)) {
-    for entry in 0..ENTRIES {
+fn each_column<const N: usize>(thread: impl Thread, size: u32, mut body: impl FnMut(usize, u32)) {
+    for entry in 0..N {
         let column = entry as u32 * ROW_THREADS + row_and_column(thread).1;
         if column < size {
             body(entry, column);
@@ -56,13 +57,12 @@ fn each_column(thread: impl Thread, size: u32, mut body: impl FnMut(usize, u32))
 /// Gives all threads of a row the total of their values.
 #[inline(always)]
 fn sum_rows<B: Block>(block: B, values: &mut B::Local<f64>) {
-    for round in 0..ROW_THREADS.ilog2() {
-        block.shuffle(values, |place| place ^ 1 << round, |_, own, other| own + other);
-    }
+    butterfly(block, values, ROW_THREADS.ilog2(), |a, b| a + b);
 }
 
-fn threads(tiles: Tiles) -> u32 {
-    (tiles.largest * ROW_THREADS).next_multiple_of(WARP)
+/// The threads for a matrix of `size`.
+pub(super) fn threads(size: u32) -> u32 {
+    (size * ROW_THREADS).next_multiple_of(WARP)
 }
 
 impl Invert {
@@ -75,7 +75,7 @@ impl Invert {
             part.sink = node.sink().into();
             for slot in node.slots() {
                 let Edge { to, weight } = self.graph.edges.get(thread, slot);
-                each_column(thread, tile.count, |entry, column| {
+                each_column::<ENTRIES>(thread, tile.count, |entry, column| {
                     let old = part.entries[entry];
                     part.entries[entry] =
                         if tile.first + column == to { weight.into() } else { old };
@@ -89,7 +89,11 @@ impl Invert {
 impl Kernel for Invert {
     fn launch(&self) -> Launch {
         let shared_bytes = 2 * (DENSE_NODES + 1) * size_of::<f64>() as u32;
-        Launch { blocks: self.tiles.count as usize, threads: threads(self.tiles), shared_bytes }
+        Launch {
+            blocks: self.tiles.count as usize,
+            threads: threads(self.tiles.largest),
+            shared_bytes,
+        }
     }
 
     #[inline(always)]
@@ -103,7 +107,7 @@ impl Kernel for Invert {
             block.update(&mut parts, |thread, part| {
                 let (row, first) = row_and_column(thread);
                 if row == pivot {
-                    each_column(thread, size, |entry, column| {
+                    each_column::<ENTRIES>(thread, size, |entry, column| {
                         // Its own row and column start afresh, as if its entry were 1.
                         pivot_row.set(
                             thread,
@@ -120,7 +124,7 @@ impl Kernel for Invert {
             block.sync();
             let mut couplings = block.local(|thread| {
                 let mut sum = 0.0;
-                each_column(thread, size, |_, column| {
+                each_column::<ENTRIES>(thread, size, |_, column| {
                     sum += if column > pivot { pivot_row.get(thread, column) } else { 0.0 };
                 });
                 sum
@@ -137,7 +141,7 @@ impl Kernel for Invert {
                 }
                 let share =
                     if diagonal > 0.0 { pivot_row.get(thread, row) / diagonal } else { 0.0 };
-                each_column(thread, size, |entry, column| {
+                each_column::<ENTRIES>(thread, size, |entry, column| {
                     let old = if column == pivot { 0.0 } else { part.entries[entry] };
                     part.entries[entry] = fma(share, pivot_row.get(thread, column), old);
                 });
@@ -148,7 +152,7 @@ impl Kernel for Invert {
         block.update(&mut parts, |thread, part| {
             let (row, _) = row_and_column(thread);
             if row < size {
-                each_column(thread, size, |entry, column| {
+                each_column::<ENTRIES>(thread, size, |entry, column| {
                     matrix.set(thread, row * size + column, part.entries[entry])
                 });
             }
@@ -162,12 +166,8 @@ impl Kernel for Invert {
 pub struct SolveDense<V> {
     /// The tiles.
     pub visit: Visit,
-    /// The right-hand side.
-    pub b: Mut<V>,
-    /// What [`Invert`] left.
-    pub inverses: Const<f64>,
-    /// The solution.
-    pub z: Mut<V>,
+    /// Their level.
+    pub level: Level<V>,
 }
 
 impl<V: Real> Kernel for SolveDense<V> {
@@ -175,35 +175,59 @@ impl<V: Real> Kernel for SolveDense<V> {
 
     fn launch(&self) -> Launch {
         Launch {
-            threads: threads(self.visit.tiles),
+            threads: threads(self.visit.tiles.largest),
             ..self.visit.launch(DENSE_NODES * size_of::<f64>() as u32)
         }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Some(task) = self.visit.task(block, block.index()) else { return };
-        let (size, room) = (task.tile.count, self.visit.tiles.largest.pow(2) as usize);
-        let (inverse, b) = (self.inverses.skip(task.ordinal as usize * room), Shared::<f64>::START);
+        if let Some(task) = self.visit.task(block, block.index()) {
+            self.level.solve_dense::<ENTRIES>(block, task, Setting::Alone);
+        }
+    }
+}
+
+impl<V: Real> Level<V> {
+    /// The inverse of a dense tile.
+    #[inline(always)]
+    pub(super) fn inverse(&self, ordinal: u32) -> Const<f64> {
+        self.inverses.skip(ordinal as usize * self.inverse_size as usize)
+    }
+
+    /// [`SolveDense`] on one tile, of which a thread has at most `N` entries.
+    #[inline(always)]
+    pub(super) fn solve_dense<const N: usize>(
+        &self,
+        block: impl Block,
+        task: Task,
+        setting: Setting,
+    ) {
+        let (size, b) = (task.tile.count, Shared::<f64>::START);
+        let inverse = self.inverse(task.tile.ordinal);
         let entries = block.local(|thread| {
-            let (mut entries, (row, _)) = ([0.0; ENTRIES], row_and_column(thread));
+            let (mut entries, (row, _)) = ([0.0; N], row_and_column(thread));
             let size = if row < size { size } else { 0 };
-            each_column(thread, size, |entry, column| {
+            each_column::<N>(thread, size, |entry, column| {
                 entries[entry] = inverse.get(thread, row * size + column)
             });
             entries
         });
         let node = |place: u32| (place < size).then_some(task.tile.first + place);
-        block.await_earlier();
+        setting.wait(block);
         block.each(|thread| {
             if let Some(node) = node(thread.index()) {
-                b.set(thread, thread.index(), self.b.skip(task.start).get(thread, node).into());
+                b.set(
+                    thread,
+                    thread.index(),
+                    self.b.skip(self.start(task)).get(thread, node).into(),
+                );
             }
         });
         block.sync();
         let mut sums = block.map(&entries, |thread, entries| {
             let mut sum = 0.0;
-            each_column(thread, size, |entry, column| {
+            each_column::<N>(thread, size, |entry, column| {
                 sum = fma(entries[entry], b.get(thread, column), sum)
             });
             sum
@@ -212,7 +236,7 @@ impl<V: Real> Kernel for SolveDense<V> {
         block.update(&mut sums, |thread, sum| {
             let (row, first) = row_and_column(thread);
             if let (0, Some(node)) = (first, node(row)) {
-                self.z.skip(task.start).set(thread, node, V::nearest(*sum));
+                self.z.skip(self.start(task)).set(thread, node, V::nearest(*sum));
             }
         });
     }

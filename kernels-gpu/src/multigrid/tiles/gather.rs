@@ -5,7 +5,6 @@
 
 use crate::multigrid::coarsen::Edge;
 use crate::simt::{Block, Const, Mut, Pair, Reader, Real, Shared, Thread};
-use crate::tuning::TILE_RUN;
 
 /// A run of edges.
 #[derive(Clone, Copy, Debug, Default)]
@@ -91,26 +90,28 @@ impl<B: Block, V: Real, X: Vector<V>> Gather<B, V, X> {
         }
     }
 
-    /// Calls `add(node, weight, value)` for the couplings of each of a thread's nodes, in their
+    /// Calls `add(sums, step, weight, value)` for the couplings of each of a thread's nodes, in their
     /// order. It follows [`stage`](Self::stage). One barrier in a loop.
     #[inline(always)]
-    pub fn deliver<S: Copy>(
+    pub fn deliver<S: Copy, const RUN: usize>(
         mut self,
         vector: X,
-        nodes: &mut B::Local<[(Slots, S); TILE_RUN]>,
-        add: impl Fn(&mut S, V, V),
+        slots: &B::Local<[Slots; RUN]>,
+        sums: &mut B::Local<S>,
+        add: impl Fn(&mut S, usize, V, V),
     ) {
         let block = self.block;
         while self.rest.start < self.rest.end {
             let (first, chunk) = (self.rest.start, self.chunks.skip(self.offset));
             let end = first + block.threads();
             block.sync();
-            block.update(nodes, |thread, nodes| {
-                for step in 0..TILE_RUN {
-                    let (own, node) = &mut nodes[step];
+            block.update(sums, |thread, sums| {
+                let slots = block.own(slots, thread);
+                for step in 0..RUN {
+                    let own = slots[step];
                     for slot in own.start.max(first)..own.end.min(end) {
                         let Pair([weight, value]) = chunk.get(thread, slot - first);
-                        add(node, weight, value);
+                        add(sums, step, weight, value);
                     }
                 }
             });

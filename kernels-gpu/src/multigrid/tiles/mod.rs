@@ -9,8 +9,11 @@
 
 mod accelerate;
 mod cycle;
+mod deal;
 mod dense;
 mod gather;
+mod inward;
+mod pack;
 mod restrict;
 mod rows;
 mod smooth;
@@ -19,14 +22,18 @@ pub use accelerate::{Combine, Mixture, Probe};
 pub use cycle::{Ascend, Correction, Descend, FirstStep};
 pub use dense::{Invert, SolveDense};
 pub use gather::Slots;
+pub use inward::Levels;
+pub(crate) use inward::Stage;
+pub use pack::Pack;
 pub use restrict::{CountTerms, ListTerms, Restrict, Restriction};
-pub use rows::{Pack, Remainder, Rows};
+pub use rows::{Remainder, Rows};
 pub use smooth::DEGREE;
 
 use super::Cells;
 use super::krylov::Lane;
-use crate::simt::{Block, Const, Launch, Mut, Real, Thread, WARP, array};
+use crate::simt::{Block, Const, Launch, Mut, WARP};
 use crate::tuning::TILE_RUN;
+use deal::{Dealt, Setting};
 
 /// Consecutive nodes of one operator.
 #[derive(Clone, Copy, Debug)]
@@ -38,46 +45,11 @@ pub struct Tile {
     pub count: u32,
     /// The operator.
     pub operator: u32,
-    /// Fills the tile's 16 bytes.
-    pub unused: u32,
+    /// Its place among the level's smoothed tiles, or among its dense ones.
+    pub ordinal: u32,
 }
 
-crate::plain!(Tile = 16);
-
-impl Tile {
-    /// One of a thread's nodes, if the tile reaches that far.
-    #[inline(always)]
-    fn node(self, thread: impl Thread, step: usize) -> Option<u32> {
-        let slot = slot(thread, step);
-        (slot < self.count).then_some(self.first + slot)
-    }
-
-    /// A thread's nodes. Past the tile's end it repeats the last, so that no load needs a test.
-    #[inline(always)]
-    fn nodes(self, thread: impl Thread) -> [u32; TILE_RUN] {
-        array(|step| self.first + slot(thread, step).min(self.count - 1))
-    }
-
-    /// Calls `body` for each node that is the thread's own.
-    #[inline(always)]
-    fn each_node(self, thread: impl Thread, mut body: impl FnMut(u32)) {
-        for step in 0..TILE_RUN {
-            if let Some(node) = self.node(thread, step) {
-                body(node);
-            }
-        }
-    }
-
-    /// Writes the values of those.
-    #[inline(always)]
-    fn store<V: Real>(self, thread: impl Thread, vector: Mut<V>, values: [V; TILE_RUN]) {
-        for step in 0..TILE_RUN {
-            if let Some(node) = self.node(thread, step) {
-                vector.set(thread, node, values[step]);
-            }
-        }
-    }
-}
+crate::plain!(Tile = 16, Level<f32> = 144);
 
 /// Tiles of one level.
 #[derive(Clone, Copy)]
@@ -106,11 +78,42 @@ impl Tiles {
     }
 }
 
-/// The place in its tile of one of a thread's nodes. It does not depend on the block's size,
-/// which other lanes can change.
-#[inline(always)]
-fn slot(thread: impl Thread, step: usize) -> u32 {
-    (thread.index() / WARP * TILE_RUN as u32 + step as u32) * WARP + thread.index() % WARP
+/// A level's matrix, transfers and vectors. The vectors are `[copy][node]`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Level<V> {
+    /// The rows of its smoothed tiles.
+    pub rows: Rows,
+    /// Its parent map.
+    pub parents: Mut<u32>,
+    /// The sums that give `b`; unused on level 1.
+    pub restriction: Restriction,
+    /// What [`Invert`] left.
+    pub inverses: Const<f64>,
+    /// The values that it left for each tile.
+    pub inverse_size: u32,
+    /// So many threads share a node's sum, as a power of two. Deep levels have few nodes with many terms.
+    pub sharing: u32,
+    /// All nodes of each operator, with the ordinal of its first tile.
+    pub operators: Const<Tile>,
+    /// Nodes on the level.
+    pub nodes: usize,
+    /// The finer level's `output`.
+    pub finer: Mut<V>,
+    /// The right-hand side.
+    pub b: Mut<V>,
+    /// For each copy, the residuals of the first smoothing without their far terms, then its values.
+    pub output: Mut<V>,
+    /// The solution.
+    pub z: Mut<V>,
+}
+
+impl<V> Level<V> {
+    /// Where a task's copy starts in the vectors.
+    #[inline(always)]
+    fn start(&self, task: Task) -> usize {
+        task.copy as usize * self.nodes
+    }
 }
 
 /// Tiles of one level, for every lane that is still running.
@@ -123,20 +126,14 @@ pub struct Visit {
     pub lanes: Const<Lane>,
     /// The tiles.
     pub tiles: Tiles,
-    /// Nodes on the level. Its vectors are `[copy][node]`.
-    pub nodes: usize,
 }
 
-/// One block's part of a [`Visit`].
+/// A tile in one lane.
 #[derive(Clone, Copy)]
 struct Task {
     tile: Tile,
-    /// The tile's place in its list.
-    ordinal: u32,
     lane: u32,
-    copy: usize,
-    /// Where the copy starts in the level's vectors.
-    start: usize,
+    copy: u32,
 }
 
 impl Visit {
@@ -153,7 +150,6 @@ impl Visit {
         let is_running = |operator| self.lanes.get(block, copy + operator).stopped == 0;
         let (tile, guessed) = (self.tiles.list.get(block, ordinal), is_running(guess));
         let running = if tile.operator == guess { guessed } else { is_running(tile.operator) };
-        let (lane, copy) = (copy + tile.operator, copy as usize);
-        running.then_some(Task { tile, ordinal, lane, copy, start: copy * self.nodes })
+        running.then_some(Task { tile, lane: copy + tile.operator, copy })
     }
 }

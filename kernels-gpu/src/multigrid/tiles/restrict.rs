@@ -4,7 +4,8 @@
 //! `w_ij u_j` missing. The next level adds them while it sums each node's children. For that the
 //! finer level's output is one vector for each copy: the residuals, then the values.
 
-use super::{Rows, Tiles, Visit};
+use super::{Dealt, Level, Rows, Setting, Task, Tiles, Visit};
+use crate::block::butterfly;
 use crate::multigrid::coarsen::{Edge, Families};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Thread, WARP, array, fma};
 use crate::tuning::{MAP_THREADS, RESTRICT_RUN};
@@ -21,28 +22,49 @@ pub struct Restriction {
     pub finer_nodes: usize,
 }
 
+impl Restriction {
+    /// That of level 1, whose right-hand side the finest level writes.
+    pub const NONE: Self = Self { starts: Const::NULL, terms: Mut::NULL, finer_nodes: 0 };
+}
+
 /// Sums each node's terms.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Restrict<V> {
     /// All tiles of the level.
     pub visit: Visit,
-    /// The terms.
-    pub restriction: Restriction,
-    /// So many threads share a node, as a power of two. Deep levels have few nodes with many terms.
-    pub sharing: u32,
-    /// The finer level's output.
-    pub finer: Mut<V>,
-    /// The right-hand side.
-    pub b: Mut<V>,
+    /// The level.
+    pub level: Level<V>,
 }
 
 impl<V: Real> Restrict<V> {
     #[inline(always)]
     fn blocks_per_tile(&self) -> u32 {
-        (self.visit.tiles.largest << self.sharing).div_ceil(MAP_THREADS)
+        (self.visit.tiles.largest << self.level.sharing).div_ceil(MAP_THREADS)
+    }
+}
+
+impl<V: Real> Kernel for Restrict<V> {
+    const STARTS_EARLY: bool = true;
+
+    fn launch(&self) -> Launch {
+        let (tiles, parts) = (self.visit.launch(0), self.blocks_per_tile());
+        let threads = (self.visit.tiles.largest << self.level.sharing)
+            .div_ceil(parts.max(1))
+            .next_multiple_of(WARP);
+        Launch { blocks: tiles.blocks * parts as usize, threads, ..tiles }
     }
 
+    #[inline(always)]
+    fn run(&self, block: impl Block) {
+        let parts = self.blocks_per_tile();
+        if let Some(task) = self.visit.task(block, block.index() / parts) {
+            self.level.restrict(block, task, block.index() % parts, Setting::Alone);
+        }
+    }
+}
+
+impl<V: Real> Level<V> {
     /// A thread's next terms from `start` on. Those past `end` have no weight.
     #[inline(always)]
     fn terms(&self, reader: impl Reader, start: u32, end: u32) -> [Edge; RESTRICT_RUN] {
@@ -52,25 +74,12 @@ impl<V: Real> Restrict<V> {
             if slot < end { terms.get(reader, slot) } else { Edge { to: 0, weight: 0.0 } }
         })
     }
-}
 
-impl<V: Real> Kernel for Restrict<V> {
-    const STARTS_EARLY: bool = true;
-
-    fn launch(&self) -> Launch {
-        let (tiles, parts) = (self.visit.launch(0), self.blocks_per_tile());
-        let threads = (self.visit.tiles.largest << self.sharing)
-            .div_ceil(parts.max(1))
-            .next_multiple_of(WARP);
-        Launch { blocks: tiles.blocks * parts as usize, threads, ..tiles }
-    }
-
+    /// [`Restrict`] on as large a part of a tile as the block has threads for.
     #[inline(always)]
-    fn run(&self, block: impl Block) {
-        let parts = self.blocks_per_tile();
-        let Some(task) = self.visit.task(block, block.index() / parts) else { return };
-        let (first, share) = (block.index() % parts * block.threads(), (1 << self.sharing) - 1);
-        let finer = self.finer.skip(2 * task.copy * self.restriction.finer_nodes);
+    pub(super) fn restrict(&self, block: impl Block, task: Task, part: u32, setting: Setting) {
+        let (first, share) = (part * block.threads(), (1 << self.sharing) - 1);
+        let finer = self.finer.skip(2 * task.copy as usize * self.restriction.finer_nodes);
         let node = |place: u32| {
             let slot = (first + place) >> self.sharing;
             (slot < task.tile.count).then_some(task.tile.first + slot)
@@ -82,7 +91,7 @@ impl<V: Real> Kernel for Restrict<V> {
             let start = start + (thread.index() & share);
             (start, end, self.terms(thread, start, end))
         });
-        block.await_earlier();
+        setting.wait(block);
         let mut sums = block.map(&located, |thread, &(mut start, end, mut terms)| {
             let mut sum = V::ZERO;
             while start < end {
@@ -96,12 +105,10 @@ impl<V: Real> Kernel for Restrict<V> {
             }
             sum
         });
-        for round in 0..self.sharing {
-            block.shuffle(&mut sums, |place| place ^ 1 << round, |_, own, other| own + other);
-        }
+        butterfly(block, &mut sums, self.sharing, |a, b| a + b);
         block.update(&mut sums, |thread, sum| {
             if let (0, Some(node)) = (thread.index() & share, node(thread.index())) {
-                self.b.skip(task.start).set(thread, node, *sum);
+                self.b.skip(self.start(task)).set(thread, node, *sum);
             }
         });
     }
@@ -128,7 +135,7 @@ impl Kernel for CountTerms {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let tile = self.tiles.list.get(block, block.index());
+        let tile: Dealt = Dealt(self.tiles.list.get(block, block.index()));
         block.each(|thread| {
             tile.each_node(thread, |node| {
                 let terms = |child| 1 + self.finer.far_edges(thread, child).len();
@@ -158,7 +165,7 @@ impl Kernel for ListTerms {
     fn run(&self, block: impl Block) {
         let CountTerms { tiles, families, finer, .. } = self.counted;
         let Restriction { starts, terms, finer_nodes } = self.restriction;
-        let tile = tiles.list.get(block, block.index());
+        let tile: Dealt = Dealt(tiles.list.get(block, block.index()));
         block.each(|thread| {
             tile.each_node(thread, |node| {
                 let mut end = starts.get(thread, node) as u32;

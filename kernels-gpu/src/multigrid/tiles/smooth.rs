@@ -3,19 +3,29 @@
 //! It needs no colouring, and the eigenvalues of a graph's `D⁻¹A` never pass 2, so there is nothing
 //! to estimate.
 
-use super::rows::Row;
-use super::slot;
+use super::rows::Bundle;
+use super::{Dealt, Setting};
 use crate::multigrid::reciprocal;
-use crate::simt::{Block, Reader, Real, Shared, Thread, fma};
-use crate::tuning::{TILE_NODES, TILE_RUN};
+use crate::simt::{Block, Reader, Real, Shared, Thread, array, fma};
+use crate::tuning::TILE_NODES;
 use core::ops::Range;
 
 /// Jacobi steps in each half.
 pub const DEGREE: usize = 5;
 
-/// The reciprocal roots of the Chebyshev polynomial on `[0.14, 2]`:
-/// `1 / (1.07 + 0.93 cos((k + ½) π / 5))`.
-const WEIGHTS: [f32; DEGREE] = [0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.390_329];
+impl Setting {
+    /// The reciprocal roots of the Chebyshev polynomial on `[a, 2]`:
+    /// `1 / (1 + a/2 + (1 − a/2) cos((k + ½) π / 5))`.
+    #[inline(always)]
+    pub(super) fn weights(self) -> [f32; DEGREE] {
+        match self {
+            // a = 0.14.
+            Self::Alone => [0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.390_329],
+            // a = 0.08: a small lane has no accelerated level, and more sweeps on its finest.
+            Self::Within => [0.512_029, 0.623_335, 0.961_538, 2.102_05, 7.874_9],
+        }
+    }
+}
 
 /// Both ends of a far coupling move towards the other's old value, and would overshoot. So a move
 /// is charged this many times the coupling.
@@ -31,82 +41,95 @@ pub(super) fn values<V: Real>(sweep: usize) -> Shared<V> {
     Shared::START.skip(sweep % 2 * TILE_NODES as usize)
 }
 
-/// One node's equation and unknown.
+/// A thread's equations and unknowns.
 #[derive(Clone, Copy)]
-pub(super) struct Unknown<V> {
-    pub row: Row,
-    inverse: f32,
+pub(super) struct Unknowns<V, const RUN: usize> {
+    pub rows: Bundle<RUN>,
+    inverses: [f32; RUN],
     /// The right-hand side, less the far fluxes at the start.
-    b: V,
-    start: V,
-    pub u: V,
+    b: [V; RUN],
+    start: [V; RUN],
+    pub u: [V; RUN],
 }
 
-type Unknowns<B, V> = <B as Block>::Local<[Unknown<V>; TILE_RUN]>;
-
-impl<V: Real> Unknown<V> {
+impl<V: Real, const RUN: usize> Unknowns<V, RUN> {
     #[inline(always)]
-    pub fn new(row: Row, b: V, start: V) -> Self {
-        let diagonal = fma(FAR_STIFFNESS, row.far_weight(), row.near_weight() + row.sink::<f32>());
-        Self { row, inverse: reciprocal(diagonal), b, start, u: start }
-    }
-
-    /// `b − A u`, where the far couplings sum to `far_weight` and their ends stay as they were.
-    #[inline(always)]
-    pub fn defect(&self, reader: impl Reader, tile: Shared<V>, far_weight: V) -> V {
-        let mut flux = fma(self.row.sink(), self.u, far_weight * (self.u - self.start));
-        self.row.each_near(reader, tile, |weight, other| flux = fma(weight, self.u - other, flux));
-        self.b - flux
-    }
-
-    #[inline(always)]
-    pub fn correct(&mut self, sweep: usize, defect: V) {
-        self.u = fma((WEIGHTS[sweep] * self.inverse).into(), defect, self.u);
-    }
-}
-
-/// Offers a thread's values to the step `sweep`.
-#[inline(always)]
-pub(super) fn publish<V: Real>(
-    thread: impl Thread,
-    unknowns: &[Unknown<V>; TILE_RUN],
-    sweep: usize,
-) {
-    for step in 0..TILE_RUN {
-        values(sweep).set(thread, slot(thread, step), unknowns[step].u);
-    }
-}
-
-/// A Jacobi step of one thread's nodes.
-#[inline(always)]
-pub(super) fn relax<V: Real>(
-    thread: impl Thread,
-    unknowns: &mut [Unknown<V>; TILE_RUN],
-    sweep: usize,
-) {
-    for step in 0..TILE_RUN {
-        let unknown = &mut unknowns[step];
-        let far_weight = FAR_STIFFNESS * unknown.row.far_weight();
-        unknown.correct(sweep, unknown.defect(thread, values(sweep), far_weight.into()));
-    }
-}
-
-/// These steps, of which the first has been published to. One barrier each.
-#[inline(always)]
-pub(super) fn smooth<B: Block, V: Real>(
-    block: B,
-    unknowns: &mut Unknowns<B, V>,
-    sweeps: Range<usize>,
-) {
-    for sweep in sweeps {
-        block.sync();
-        block.update(
-            unknowns,
+    pub fn new(rows: Bundle<RUN>, b: [V; RUN], start: [V; RUN]) -> Self {
+        let near = rows.near_weights();
+        let inverses = array(
             #[inline(always)]
-            |thread, unknowns| {
-                relax(thread, unknowns, sweep);
-                publish(thread, unknowns, sweep + 1);
+            |step| {
+                reciprocal(fma(
+                    FAR_STIFFNESS,
+                    rows.far_weights[step],
+                    near[step] + rows.sink::<f32>(step),
+                ))
             },
         );
+        Self { rows, inverses, b, start, u: start }
+    }
+
+    /// `b − A u`, where the far couplings sum to `far_weights` and their ends stay as they were.
+    #[inline(always)]
+    pub fn defects(&self, reader: impl Reader, tile: Shared<V>, far_weights: [V; RUN]) -> [V; RUN] {
+        let Self { rows, b, start, u, .. } = self;
+        let outward = array(
+            #[inline(always)]
+            |step| fma(rows.sink(step), u[step], far_weights[step] * (u[step] - start[step])),
+        );
+        let fluxes = rows.fold_near(
+            reader,
+            tile,
+            outward,
+            #[inline(always)]
+            |step, flux, weight, other| fma(weight, u[step] - other, flux),
+        );
+        array(|step| b[step] - fluxes[step])
+    }
+
+    #[inline(always)]
+    pub fn correct(&mut self, weight: f32, defects: [V; RUN]) {
+        self.u = array(
+            #[inline(always)]
+            |step| fma((weight * self.inverses[step]).into(), defects[step], self.u[step]),
+        );
+    }
+}
+
+impl<const RUN: usize> Dealt<RUN> {
+    /// Offers a thread's values to the step `sweep`.
+    #[inline(always)]
+    pub(super) fn publish<V: Real>(self, thread: impl Thread, u: [V; RUN], sweep: usize) {
+        let own = values(sweep).skip(self.slot(thread, 0));
+        for step in 0..RUN {
+            own.set(thread, step * Self::STRIDE as usize, u[step]);
+        }
+    }
+
+    /// These Jacobi steps, of which the first has been published to. One barrier each.
+    #[inline(always)]
+    pub(super) fn smooth<B: Block, V: Real>(
+        self,
+        block: B,
+        unknowns: &mut B::Local<Unknowns<V, RUN>>,
+        sweeps: Range<usize>,
+        setting: Setting,
+    ) {
+        for sweep in sweeps {
+            block.sync();
+            block.update(
+                unknowns,
+                #[inline(always)]
+                |thread, unknowns| {
+                    if self.node(thread, 0).is_some() {
+                        let far_weights =
+                            array(|step| (FAR_STIFFNESS * unknowns.rows.far_weights[step]).into());
+                        let defects = unknowns.defects(thread, values(sweep), far_weights);
+                        unknowns.correct(setting.weights()[sweep], defects);
+                        self.publish(thread, unknowns.u, sweep + 1);
+                    }
+                },
+            );
+        }
     }
 }

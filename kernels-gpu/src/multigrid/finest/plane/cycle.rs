@@ -1,37 +1,56 @@
 //! The finest level's two halves of a cycle, each one pass over memory.
 
 use super::Smoother;
-use super::smoother::SCRATCH;
+use super::smoother::{Given, Sweeps};
 use crate::block::sum;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Real};
+use crate::multigrid::krylov::Lane;
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Space, Thread};
 
 /// Smooths from zero, and restricts the residual.
 #[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Descend<V>(pub Smoother<V>);
+#[repr(C)]
+pub struct Descend<V> {
+    /// The level.
+    pub smoother: Smoother<V>,
+    /// The lanes' states.
+    pub lanes: Const<Lane>,
+}
+
+impl<V: Real> Descend<V> {
+    #[inline(always)]
+    fn load(&self, block: impl Block, thread: impl Thread, lane: u32) -> Given<V> {
+        let (level, access) = (&self.smoother, self.smoother.locate(block, thread));
+        Given {
+            access,
+            parents: level.load_parents(thread, access, lane),
+            r: level.load_r(thread, access, lane),
+            coefficients: level.packed.coefficients(thread, level.cells, lane, access.patch()),
+        }
+    }
+}
 
 impl<V: Real> Kernel for Descend<V> {
     fn launch(&self) -> Launch {
-        self.0.launch()
+        self.smoother.launch()
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (level, lane) = (&self.0, self.0.lane(block));
-        if level.lanes.get(block, lane).stopped == 0 {
-            level.descend(
-                block,
-                #[inline(always)]
-                |thread| {
-                    let access = level.locate(block, thread);
-                    (
-                        access,
-                        level.load_packed(thread, access, lane),
-                        level.load_r(thread, access, lane),
-                    )
-                },
-            );
+        let (level, lane) = (&self.smoother, self.smoother.lane(block));
+        if self.lanes.get(block, lane).stopped != 0 {
+            return;
         }
+        level.descend(
+            block,
+            lane,
+            Sweeps::WITH_HALO,
+            #[inline(always)]
+            |thread| {
+                let Given { parents, coefficients, r, .. } = self.load(block, thread, lane);
+                level.keep_parents(thread, parents);
+                (coefficients, r)
+            },
+        );
     }
 }
 
@@ -40,8 +59,8 @@ impl<V: Real> Kernel for Descend<V> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Ascend<V> {
-    /// The level.
-    pub smoother: Smoother<V>,
+    /// The first half.
+    pub descent: Descend<V>,
     /// The solution on level 1.
     pub correction: Const<V>,
     /// The last direction; not read in a lane's first step.
@@ -54,25 +73,28 @@ pub struct Ascend<V> {
 
 impl<V: Real> Kernel for Ascend<V> {
     fn launch(&self) -> Launch {
-        self.smoother.launch()
+        self.descent.launch()
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (level, lane) = (&self.smoother, self.smoother.lane(block));
-        let (state, start) = (level.lanes.get(block, lane), level.cells.start(lane));
+        let (descent, level) = (&self.descent, &self.descent.smoother);
+        let lane = level.lane(block);
+        let (state, start) = (descent.lanes.get(block, lane), level.cells.start(lane));
         if state.stopped != 0 {
             return;
         }
         let (p, direction) = (self.p.skip(start), state.step.has_direction());
         let patches = level.ascend(
             block,
-            self.correction,
+            lane,
+            Sweeps::WITH_HALO,
+            (self.correction, Space::ReadOnly),
             #[inline(always)]
-            |thread, access| {
-                let coefficients = level.load_packed(thread, access, lane);
-                access.if_present(direction).prefetch(thread, p);
-                coefficients
+            |thread| {
+                let given = descent.load(block, thread, lane);
+                given.access.if_present(direction).prefetch(thread, p);
+                given
             },
         );
         let products = block.map(
@@ -87,7 +109,7 @@ impl<V: Real> Kernel for Ascend<V> {
                 finished.products
             },
         );
-        sum(block, SCRATCH, products, |thread, products| {
+        sum(block, level.room.scratch, products, |thread, products| {
             self.products.set(thread, block.index(), products)
         });
     }

@@ -4,16 +4,16 @@ mod access;
 mod cycle;
 mod packed;
 mod patch;
+mod resident;
 mod residual;
 mod smoother;
-mod turn;
 mod windows;
 
 pub use cycle::{Ascend, Descend};
 pub use packed::{Pack, Packed, patches_per_lane};
+pub use resident::{Recurrence, Resident};
 pub use residual::{Residual, residual_blocks};
-pub use smoother::Smoother;
-pub use turn::Turn;
+pub use smoother::{Room, Smoother};
 pub use windows::Windows;
 
 /// The red cells of a patch.

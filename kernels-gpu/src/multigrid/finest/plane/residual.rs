@@ -35,7 +35,7 @@ impl<T: Real> Rows<T> {
     pub fn residuals<V: Real, const N: usize>(
         self,
         reader: impl Reader,
-        [stencil_space, x_space]: [Space; 2],
+        [stencil_space, x_space, b_space]: [Space; 3],
         column: u32,
         first_row: u32,
     ) -> ([[V; 4]; N], [f64; 2]) {
@@ -67,8 +67,10 @@ impl<T: Real> Rows<T> {
                     one(stencil_reader, east, cell.wrapping_sub(1), present && has_west);
                 let (east_faces, north_faces) =
                     (wide(east, cell, present), wide(north, cell, present));
-                let (sinks, b) =
-                    (wide(sink, cell, present), four::<f64>(reader, b, cell, present, 0.0));
+                let (sinks, b) = (
+                    wide(sink, cell, present),
+                    four::<f64>(Via(b_space, reader), b, cell, present, 0.0),
+                );
                 let west_faces = [west_face.into(), east_faces[0], east_faces[1], east_faces[2]];
                 let (nexts, previous) = (
                     [centre[1], centre[2], centre[3], right],
@@ -125,7 +127,7 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
                     (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS as u32);
                 let residuals: [[V; 4]; ROWS];
                 (residuals, *norms) =
-                    rows.residuals(thread, [Space::ReadOnly; 2], column, first_row);
+                    rows.residuals(thread, [Space::ReadOnly; 3], column, first_row);
                 for step in 0..ROWS {
                     let row = first_row + step as u32;
                     if row < cells.rows {

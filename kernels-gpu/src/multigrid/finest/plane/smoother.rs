@@ -5,34 +5,82 @@ use super::packed::{Coefficients, Packed, Parents, patches_per_lane};
 use super::patch::{BLACK, Half, Patch, RED, Rim, index, join, rim, split};
 use super::windows::Place;
 use super::{FACES, Windows};
-use crate::block::reduce_bytes;
 use crate::multigrid::Cells;
-use crate::multigrid::krylov::{Lane, Step};
-use crate::simt::{Block, Const, Launch, Mut, Pair, Quad, Real, Shared, Space, Thread, Via, array};
-use crate::tuning::WINDOW_THREADS;
+use crate::simt::{
+    Block, Const, Launch, Mut, Pair, Plain, Quad, Real, Shared, Space, Thread, Via, WARP, array,
+    fma,
+};
 
-/// Shared memory holds the patches' places and parents, the scratch of a sum, a step, and their rims.
-const PLACES: Shared<Place> = Shared::START;
-const PARENTS_AT: u32 = WINDOW_THREADS * size_of::<Place>() as u32;
-const PARENTS: Shared<Parents> = Shared::at(PARENTS_AT as u64);
-pub(super) const SCRATCH: Shared<[f64; 4]> = Shared::at(SCRATCH_AT as u64);
-const SCRATCH_AT: u32 = PARENTS_AT + WINDOW_THREADS * size_of::<Parents>() as u32;
-pub(super) const STEP: Shared<Step> = Shared::at(STEP_AT as u64);
-const STEP_AT: u32 = SCRATCH_AT + reduce_bytes::<[f64; 4]>();
-const RIMS_AT: u32 = (STEP_AT + size_of::<Step>() as u32).next_multiple_of(16);
-
-/// Rims are `[colour][side][thread]`. With a buffer for each colour, a half sweep needs one
-/// barrier only.
-const RIMS: u32 = 2 * FACES as u32 * WINDOW_THREADS;
+/// A thread's rims are `[colour][side]`. With a buffer for each colour, a half sweep needs one
+/// barrier only. A spare pair puts neighbouring threads into different banks.
+const RIMS: u32 = 2 * FACES as u32 + 1;
 
 #[inline(always)]
-fn rims<V: Real>(colour: usize, side: usize) -> Shared<Pair<V>> {
-    Shared::at(RIMS_AT.into()).skip((colour * FACES + side) * WINDOW_THREADS as usize)
+fn rim_of<V: Real>(thread: u32, colour: usize, side: usize) -> Shared<Pair<V>> {
+    Shared::START.skip(colour * FACES + side).skip(thread * RIMS)
 }
 
-/// How far the outer black half sweeps overshoot, which saves about one step in thirty. The inner
-/// ones must be exact.
-const STRETCH: f32 = 1.4;
+/// A block's shared memory. It starts with the rims, which are free between the halves of a cycle.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Room {
+    places: Shared<Place>,
+    parents: Shared<Parents>,
+    /// For a sum, with an element for each warp.
+    pub(super) scratch: Shared<[f64; 4]>,
+    pub(super) threads: u32,
+    pub(super) bytes: u32,
+}
+
+impl Room {
+    /// The room for a window.
+    pub fn new<V>(windows: Windows) -> Self {
+        Self::after(windows.threads(), Self::rim_bytes::<V>(windows.threads()))
+    }
+
+    pub(super) fn rim_bytes<V>(threads: u32) -> u32 {
+        threads * RIMS * size_of::<Pair<V>>() as u32
+    }
+
+    /// One whose other parts follow so many `bytes`, which cover the rims.
+    pub(super) fn after(threads: u32, mut bytes: u32) -> Self {
+        let (places, parents) = (take(&mut bytes, threads), take(&mut bytes, threads));
+        let scratch = take(&mut bytes, threads / WARP);
+        Self { places, parents, scratch, threads, bytes }
+    }
+}
+
+/// Adds an array to shared memory that has `bytes` so far.
+pub(super) fn take<T: Plain>(bytes: &mut u32, count: u32) -> Shared<T> {
+    let start = bytes.next_multiple_of(align_of::<Quad<u32>>() as u32);
+    *bytes = start + count * size_of::<T>() as u32;
+    Shared::at(start.into())
+}
+
+/// A thread's part of the level.
+pub(super) struct Given<V> {
+    pub access: Access,
+    pub parents: Parents,
+    pub coefficients: Coefficients,
+    pub r: Field<V>,
+}
+
+/// The half sweeps on the way down: red, `pairs` times black and red, and black.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Sweeps {
+    pub pairs: u32,
+    /// How far those of a pair overshoot, by colour. The first and the last are exact.
+    pub stretch: [f32; 2],
+}
+
+impl Sweeps {
+    /// The most for which a window's halo is wide enough. The stretch saves one step in thirty.
+    pub const WITH_HALO: Self = Self { pairs: 1, stretch: [1.0, 1.4] };
+}
+
+/// Level 1 underestimates smooth errors, since its values are constant on each parent's cells.
+const OVERCORRECTION: f32 = 1.08;
 
 /// What both halves of a cycle work on.
 #[derive(Clone, Copy)]
@@ -42,8 +90,8 @@ pub struct Smoother<V> {
     pub cells: Cells,
     /// Its windows.
     pub windows: Windows,
-    /// The lanes' states.
-    pub lanes: Const<Lane>,
+    /// Their shared memory.
+    pub room: Room,
     /// The operators.
     pub packed: Packed,
     /// Nodes on level 1.
@@ -58,13 +106,11 @@ pub struct Smoother<V> {
 }
 
 impl<V: Real> Smoother<V> {
-    pub(super) const SHARED_BYTES: u32 = RIMS_AT + RIMS * size_of::<Pair<V>>() as u32;
-
     pub(super) fn launch(&self) -> Launch {
         Launch {
             blocks: self.cells.lanes as usize * self.windows.per_lane() as usize,
-            threads: self.windows.threads(),
-            shared_bytes: Self::SHARED_BYTES,
+            threads: self.room.threads,
+            shared_bytes: self.room.bytes,
         }
     }
 
@@ -77,13 +123,13 @@ impl<V: Real> Smoother<V> {
     #[inline(always)]
     pub(super) fn locate(&self, block: impl Block, thread: impl Thread) -> Access {
         let place = self.windows.place(self.cells, block, thread);
-        PLACES.set(thread, thread.index(), place);
+        self.room.places.set(thread, thread.index(), place);
         Access { place, pitch: self.cells.pitch() }
     }
 
     #[inline(always)]
     pub(super) fn access(&self, thread: impl Thread) -> Access {
-        Access { place: PLACES.get(thread, thread.index()), pitch: self.cells.pitch() }
+        Access { place: self.room.places.get(thread, thread.index()), pitch: self.cells.pitch() }
     }
 
     #[inline(always)]
@@ -96,13 +142,19 @@ impl<V: Real> Smoother<V> {
     }
 
     #[inline(always)]
-    pub(super) fn load_packed(
-        &self,
-        thread: impl Thread,
-        access: Access,
-        lane: u32,
-    ) -> Coefficients {
-        self.packed.coefficients(thread, self.cells, lane, access.patch())
+    pub(super) fn load_parents(&self, thread: impl Thread, access: Access, lane: u32) -> Parents {
+        self.packed.parents(thread, self.cells, lane, access.patch())
+    }
+
+    /// Puts a thread's parents where [`descend`](Self::descend) and [`parents`](Self::parents) find them.
+    #[inline(always)]
+    pub(super) fn keep_parents(&self, thread: impl Thread, parents: Parents) {
+        self.room.parents.set(thread, thread.index(), parents);
+    }
+
+    #[inline(always)]
+    pub(super) fn parents(&self, thread: impl Thread) -> Parents {
+        self.room.parents.get(thread, thread.index())
     }
 
     #[inline(always)]
@@ -121,7 +173,7 @@ impl<V: Real> Smoother<V> {
     fn publish(thread: impl Thread, u: &[Half<V>; 2], colour: usize) {
         let pairs = rim(&u[colour], colour);
         for side in 0..FACES {
-            rims(colour, side).set(thread, thread.index(), pairs[side]);
+            rim_of(thread.index(), colour, side).set(thread, 0_u32, pairs[side]);
         }
     }
 
@@ -138,7 +190,7 @@ impl<V: Real> Smoother<V> {
         ];
         array(
             #[inline(always)]
-            |side| rims(colour, side ^ 1).get(thread, others[side]),
+            |side| rim_of(others[side], colour, side ^ 1).get(thread, 0_u32),
         )
     }
 
@@ -162,33 +214,33 @@ impl<V: Real> Smoother<V> {
         block.sync();
     }
 
-    /// Relaxes red, black, red, black from zero, and sums the residual over each parent's cells.
-    /// `equations` gives each thread's patch, coefficients and `r`. Four barriers.
+    /// Relaxes from zero, and sums the residual over each parent's cells. Four barriers, two of them in a loop.
     #[inline(always)]
     pub(super) fn descend<B: Block>(
         &self,
         block: B,
-        equations: impl Fn(B::Thread) -> (Access, Coefficients, Field<V>),
+        lane: u32,
+        Sweeps { pairs, stretch }: Sweeps,
+        equations: impl Fn(B::Thread) -> (Coefficients, Field<V>),
     ) {
-        let lane = self.lane(block);
         let mut patches = block.local(
             #[inline(always)]
             |thread| {
-                let (access, coefficients, r) = equations(thread);
-                let parents = self.packed.parents(thread, self.cells, lane, access.patch());
+                let (coefficients, r) = equations(thread);
                 let mut patch = Patch::new(&coefficients, &r);
-                PARENTS.set(thread, thread.index(), parents);
                 patch.relax_from_zero();
                 Self::publish(thread, &patch.u, RED);
                 patch
             },
         );
         block.sync();
-        self.relax(block, &mut patches, BLACK, STRETCH);
-        self.relax(block, &mut patches, RED, 1.0);
+        for _ in 0..pairs {
+            self.relax(block, &mut patches, BLACK, stretch[BLACK]);
+            self.relax(block, &mut patches, RED, stretch[RED]);
+        }
         self.relax(block, &mut patches, BLACK, 1.0);
-        block.update(
-            &mut patches,
+        block.map(
+            &patches,
             #[inline(always)]
             |thread, patch| {
                 let access = self.access(thread);
@@ -204,38 +256,38 @@ impl<V: Real> Smoother<V> {
                 }
                 // Black was relaxed last, so its residual is zero.
                 let residual = patch.defect(RED, &self.halo(block, thread, BLACK));
-                let parents = PARENTS.get(thread, thread.index());
-                restrict(thread, parents, &residual, self.coarse_b.skip(self.coarse_start(lane)));
+                let coarse_b = self.coarse_b.skip(self.coarse_start(lane));
+                restrict(thread, self.parents(thread), &residual, coarse_b);
             },
         );
     }
 
-    /// Adds each parent's correction, and relaxes black, red, black. Four barriers.
+    /// Adds each parent's correction to the red cells, and relaxes in the opposite order, up to the
+    /// last red half sweep. Four barriers, two of them in a loop.
     #[inline(always)]
     pub(super) fn ascend<B: Block>(
         &self,
         block: B,
-        correction: Const<V>,
-        coefficients: impl Fn(B::Thread, Access) -> Coefficients,
+        lane: u32,
+        Sweeps { pairs, stretch }: Sweeps,
+        (correction, space): (Const<V>, Space),
+        given: impl Fn(B::Thread) -> Given<V>,
     ) -> B::Local<Patch<V>> {
-        let lane = self.lane(block);
         let correction = correction.skip(self.coarse_start(lane));
         let mut patches = block.local(
             #[inline(always)]
             |thread| {
-                let access = self.locate(block, thread);
-                let parents = self.packed.parents(thread, self.cells, lane, access.patch());
-                let red = |part| {
+                let Given { access, parents, coefficients, r } = given(thread);
+                let red: [_; 2] = array(|part| {
                     access
                         .patch()
                         .map_or([V::ZERO; 4], |number| self.red(lane, part).get(thread, number).0)
+                });
+                let inherited = |k| {
+                    parents.of(k).map_or(V::ZERO, |node| correction.get(Via(space, thread), node))
                 };
-                let (red, r) = ([red(0), red(1)], self.load_r(thread, access, lane));
-                let coefficients = coefficients(thread, access);
-                let inherited =
-                    |k| parents.of(k).map_or(V::ZERO, |node| correction.get(thread, node));
                 let inherited: Half<V> = array(inherited);
-                let start = array(|k| red[k / 4][k % 4] + inherited[k]);
+                let start = array(|k| fma(OVERCORRECTION.into(), inherited[k], red[k / 4][k % 4]));
                 let mut patch = Patch::new(&coefficients, &r);
                 patch.u[RED] = start;
                 Self::publish(thread, &patch.u, RED);
@@ -244,8 +296,10 @@ impl<V: Real> Smoother<V> {
         );
         block.sync();
         self.relax(block, &mut patches, BLACK, 1.0);
-        self.relax(block, &mut patches, RED, 1.0);
-        self.relax(block, &mut patches, BLACK, STRETCH);
+        for _ in 0..pairs {
+            self.relax(block, &mut patches, RED, stretch[RED]);
+            self.relax(block, &mut patches, BLACK, stretch[BLACK]);
+        }
         patches
     }
 

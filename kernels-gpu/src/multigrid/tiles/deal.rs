@@ -1,0 +1,137 @@
+//! Which thread holds which of a tile's nodes. No result depends on that.
+
+use super::Tile;
+use crate::simt::{Block, Mut, Plain, Thread, WARP, array};
+use crate::tuning::{SERIAL_TILE_RUN, TILE_NODES, TILE_RUN, WINDOW_THREADS};
+
+/// The nodes to a thread with which a window's block holds a tile.
+pub(super) const LONG_RUN: usize = (TILE_NODES / WINDOW_THREADS) as usize;
+
+/// Where a part of the cycle runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Setting {
+    /// In a launch of its own, which starts early.
+    Alone,
+    /// After other parts, in the same block.
+    Within,
+}
+
+/// Work on a tile, for any number of nodes to a thread.
+pub(super) trait Pass: Copy {
+    fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting);
+}
+
+impl Setting {
+    /// Waits until the vectors are written, unless a team's barrier has seen to that.
+    #[inline(always)]
+    pub fn wait(self, block: impl Block) {
+        if self == Self::Alone {
+            block.await_earlier();
+        }
+    }
+
+    /// Runs a pass on as many threads as suit the tile.
+    #[inline(always)]
+    pub fn deal<B: Block>(self, block: B, tile: Tile, pass: impl Pass) {
+        if B::IS_SERIAL {
+            block.team(
+                tile.count.div_ceil(SERIAL_TILE_RUN as u32),
+                #[inline(always)]
+                |team| pass.run::<SERIAL_TILE_RUN>(team, Dealt(tile), self),
+            );
+        } else if self == Self::Alone {
+            pass.run::<TILE_RUN>(block, Dealt(tile), self);
+        } else {
+            let is_small = tile.count <= block.threads();
+            let run = if is_small { 1 } else { LONG_RUN as u32 };
+            block.team(
+                tile.count.div_ceil(run * WARP) * WARP,
+                #[inline(always)]
+                |team| match is_small {
+                    true => pass.run::<1>(team, Dealt(tile), self),
+                    false => pass.run::<LONG_RUN>(team, Dealt(tile), self),
+                },
+            );
+        }
+    }
+}
+
+/// A tile's nodes, dealt out `RUN` to a thread.
+#[derive(Clone, Copy)]
+pub(super) struct Dealt<const RUN: usize = TILE_RUN>(pub Tile);
+
+impl<const RUN: usize> Dealt<RUN> {
+    /// From one of a thread's nodes to the next. A CPU loads a thread's at once, and a GPU a warp's.
+    pub const STRIDE: u32 = if RUN == SERIAL_TILE_RUN { 1 } else { WARP };
+
+    /// The place in the tile of one of a thread's nodes. It does not depend on the block's size,
+    /// which other lanes can change.
+    #[inline(always)]
+    pub fn slot(self, thread: impl Thread, step: usize) -> u32 {
+        let stride = Self::STRIDE;
+        (thread.index() / stride * RUN as u32 + step as u32) * stride + thread.index() % stride
+    }
+
+    /// One of a thread's nodes, if the tile reaches that far.
+    #[inline(always)]
+    pub fn node(self, thread: impl Thread, step: usize) -> Option<u32> {
+        let slot = self.slot(thread, step);
+        (slot < self.0.count).then_some(self.0.first + slot)
+    }
+
+    /// A thread's nodes. Past the tile's end it repeats the last, so that no load needs a test.
+    #[inline(always)]
+    pub fn nodes(self, thread: impl Thread) -> [u32; RUN] {
+        array(|step| self.0.first + self.slot(thread, step).min(self.0.count - 1))
+    }
+
+    /// Calls `body` for each node that is the thread's own.
+    #[inline(always)]
+    pub fn each_node(self, thread: impl Thread, mut body: impl FnMut(u32)) {
+        for step in 0..RUN {
+            if let Some(node) = self.node(thread, step) {
+                body(node);
+            }
+        }
+    }
+
+    /// Where a thread has its values, if they lie side by side.
+    #[inline(always)]
+    fn whole<T: Plain>(self, thread: impl Thread, values: Mut<T>) -> Option<Mut<[T; RUN]>> {
+        let last = self.node(thread, RUN - 1).filter(|_| Self::STRIDE == 1)?;
+        Some(values.skip(last + 1 - RUN as u32).cast())
+    }
+
+    /// The values of a thread's [`nodes`](Self::nodes).
+    #[inline(always)]
+    pub fn load<T: Plain>(self, thread: impl Thread, values: Mut<T>) -> [T; RUN] {
+        match self.whole(thread, values) {
+            Some(whole) => whole.get(thread, 0_usize),
+            None => array(|step| values.get(thread, self.nodes(thread)[step])),
+        }
+    }
+
+    /// The same for values that the phase also writes, with `absent` past the tile's end.
+    #[inline(always)]
+    pub fn load_own<T: Plain>(self, thread: impl Thread, values: Mut<T>, absent: T) -> [T; RUN] {
+        match self.whole(thread, values) {
+            Some(whole) => whole.get(thread, 0_usize),
+            None => array(|step| {
+                self.node(thread, step).map_or(absent, |node| values.get(thread, node))
+            }),
+        }
+    }
+
+    /// Writes those that are its own.
+    #[inline(always)]
+    pub fn store<T: Plain>(self, thread: impl Thread, values: Mut<T>, own: [T; RUN]) {
+        if let Some(whole) = self.whole(thread, values) {
+            return whole.set(thread, 0_usize, own);
+        }
+        for step in 0..RUN {
+            if let Some(node) = self.node(thread, step) {
+                values.set(thread, node, own[step]);
+            }
+        }
+    }
+}
