@@ -90,7 +90,7 @@ macro_rules! load {
                 in(reg64) $address, options(pure, readonly, nostack)),
             Space::Streamed => asm!(concat!("ld.global.cs", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(readonly, nostack)),
-            Space::Global => asm!(concat!("ld.global", $shape), $(out($class) $word,)+
+            Space::Global | Space::Prompt => asm!(concat!("ld.global", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(readonly, nostack)),
             Space::Shared => asm!(concat!("ld.shared", $shape), $(out($class) $word,)+
                 in(reg32) shared_address($address), options(readonly, nostack)),

@@ -47,6 +47,8 @@ pub enum Space {
     Global,
     /// Device memory that nothing writes during the launch.
     ReadOnly,
+    /// The same, by a load that the assembler does not put off until its use.
+    Prompt,
     /// Device memory that is not needed again soon: the caches drop it first.
     Streamed,
     /// The block's shared memory.

@@ -30,7 +30,8 @@ fn irregular_lanes(shape: (usize, usize)) -> [Problem; 4] {
 #[test]
 fn those_lanes_have_many_levels_and_levels_of_several_tiles() -> Result<()> {
     let [noise, anisotropic, ..] = irregular_lanes((64, 64));
-    assert!(levels(&noise)?.len() > 4 && levels(&anisotropic)?[0] > 1024);
+    let (deep, large) = (levels(&anisotropic)?, levels(&noise)?);
+    assert!(deep.len() > 4 && large[0] > 1024, "{deep:?} and {large:?}");
     Ok(())
 }
 

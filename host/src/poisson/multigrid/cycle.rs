@@ -92,7 +92,7 @@ impl<V: Real> Cycle<V> {
         let axes = hierarchy.finest.shape.grid.axes();
         Level {
             rows: tiled.rows(),
-            parents: hierarchy.parents[index].output(),
+            parents: hierarchy.parents[index].input(),
             restriction: tiled.restriction.as_ref().map_or(Restriction::NONE, |sums| sums.view()),
             inverses: tiled.inverses.input(),
             inverse_size: tiled.dense.largest.pow(2),

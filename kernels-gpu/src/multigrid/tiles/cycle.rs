@@ -235,7 +235,7 @@ impl<V: Real> Pass for Up<'_, V> {
         let Self(level, task, Correction { z, mixtures, nodes }) = self;
         let start = level.start(task);
         let mut corrected = Corrected {
-            parents: level.parents.read_only(),
+            parents: level.parents,
             smoothed: level.output.skip(2 * start + level.nodes),
             z: array(|cycle| z[cycle].skip(task.copy as usize * nodes)),
             is_mixed: !mixtures.is_null(),
@@ -243,7 +243,7 @@ impl<V: Real> Pass for Up<'_, V> {
         };
         let (span, scratch) =
             (level.rows.far_span(block, task.tile), Shared::at(vector_bytes::<V>().into()));
-        let parents = block.local(|thread| tile.load(thread, level.parents));
+        let parents = block.local(|thread| tile.load_fixed(thread, level.parents));
         let mut rows = block.local(
             #[inline(always)]
             |thread| level.rows.load(thread, tile),

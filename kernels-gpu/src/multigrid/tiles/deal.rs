@@ -1,7 +1,7 @@
 //! Which thread holds which of a tile's nodes. No result depends on that.
 
 use super::Tile;
-use crate::simt::{Block, Mut, Plain, Thread, WARP, array};
+use crate::simt::{Block, Const, Mut, Plain, Space, Thread, Via, WARP, array};
 use crate::tuning::{SERIAL_TILE_RUN, TILE_NODES, TILE_RUN, WINDOW_THREADS};
 
 /// The nodes to a thread with which a window's block holds a tile.
@@ -95,27 +95,38 @@ impl<const RUN: usize> Dealt<RUN> {
         }
     }
 
-    /// Where a thread has its values, if they lie side by side.
+    /// The first of a thread's nodes, if it has all and they lie side by side.
     #[inline(always)]
-    fn whole<T: Plain>(self, thread: impl Thread, values: Mut<T>) -> Option<Mut<[T; RUN]>> {
-        let last = self.node(thread, RUN - 1).filter(|_| Self::STRIDE == 1)?;
-        Some(values.skip(last + 1 - RUN as u32).cast())
+    fn whole(self, thread: impl Thread) -> Option<u32> {
+        self.node(thread, RUN - 1).filter(|_| Self::STRIDE == 1).map(|last| last + 1 - RUN as u32)
     }
 
-    /// The values of a thread's [`nodes`](Self::nodes).
     #[inline(always)]
-    pub fn load<T: Plain>(self, thread: impl Thread, values: Mut<T>) -> [T; RUN] {
-        match self.whole(thread, values) {
-            Some(whole) => whole.get(thread, 0_usize),
-            None => array(|step| values.get(thread, self.nodes(thread)[step])),
+    fn load_from<T: Plain>(self, thread: impl Thread, space: Space, values: Const<T>) -> [T; RUN] {
+        let reader = Via(space, thread);
+        match self.whole(thread) {
+            Some(first) => values.skip(first).cast().get(reader, 0_usize),
+            None => array(|step| values.get(reader, self.nodes(thread)[step])),
         }
     }
 
-    /// The same for values that the phase also writes, with `absent` past the tile's end.
+    /// What set-up has fixed for a thread's [`nodes`](Self::nodes).
+    #[inline(always)]
+    pub fn load_fixed<T: Plain>(self, thread: impl Thread, values: Const<T>) -> [T; RUN] {
+        self.load_from(thread, Space::Prompt, values)
+    }
+
+    /// Their values in a vector.
+    #[inline(always)]
+    pub fn load<T: Plain>(self, thread: impl Thread, values: Mut<T>) -> [T; RUN] {
+        self.load_from(thread, Space::Global, values.read_only())
+    }
+
+    /// The same for a vector that the phase also writes, with `absent` past the tile's end.
     #[inline(always)]
     pub fn load_own<T: Plain>(self, thread: impl Thread, values: Mut<T>, absent: T) -> [T; RUN] {
-        match self.whole(thread, values) {
-            Some(whole) => whole.get(thread, 0_usize),
+        match self.whole(thread) {
+            Some(first) => values.skip(first).cast().get(thread, 0_usize),
             None => array(|step| {
                 self.node(thread, step).map_or(absent, |node| values.get(thread, node))
             }),
@@ -125,8 +136,8 @@ impl<const RUN: usize> Dealt<RUN> {
     /// Writes those that are its own.
     #[inline(always)]
     pub fn store<T: Plain>(self, thread: impl Thread, values: Mut<T>, own: [T; RUN]) {
-        if let Some(whole) = self.whole(thread, values) {
-            return whole.set(thread, 0_usize, own);
+        if let Some(first) = self.whole(thread) {
+            return values.skip(first).cast().set(thread, 0_usize, own);
         }
         for step in 0..RUN {
             if let Some(node) = self.node(thread, step) {

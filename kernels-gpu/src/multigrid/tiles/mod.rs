@@ -85,7 +85,7 @@ pub struct Level<V> {
     /// The rows of its smoothed tiles.
     pub rows: Rows,
     /// Its parent map.
-    pub parents: Mut<u32>,
+    pub parents: Const<u32>,
     /// The sums that give `b`; unused on level 1.
     pub restriction: Restriction,
     /// What [`Invert`] left.

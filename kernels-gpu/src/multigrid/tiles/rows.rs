@@ -74,15 +74,15 @@ fn by_part<const RUN: usize>(rows: [Quad<u32>; RUN]) -> [[u32; RUN]; 4] {
 }
 
 impl Rows {
-    /// A thread's rows, yet to be [widened](Self::widen). As read-only loads, the assembler would
-    /// move each to its use.
+    /// A thread's rows, yet to be [widened](Self::widen).
     #[inline(always)]
     pub(super) fn load<const RUN: usize>(
         self,
         thread: impl Thread,
         tile: Dealt<RUN>,
     ) -> Bundle<RUN> {
-        let (near, remainders) = (tile.load(thread, self.near), tile.load(thread, self.remainders));
+        let near = tile.load_fixed(thread, self.near.read_only());
+        let remainders = tile.load_fixed(thread, self.remainders.read_only());
         Bundle {
             near: by_part(near),
             wide: [[0; RUN]; 4],
