@@ -69,16 +69,16 @@ pub const STAR_BAND_COLUMNS: u32 = 4096;
 /// with registers for eight look-ups in flight.
 pub const CENSUS_THREADS: u32 = 128;
 
-/// Families of columns that such a block takes in turn. Sixteen need 17 sets of tables, not 32.
-pub const CENSUS_FAMILIES: u32 = 16;
+/// Families of columns that such a block takes in turn. Eight need nine sets of tables, not 16.
+pub const CENSUS_FAMILIES: u32 = 8;
 
-/// Boxes along x that a warp screens. The four squares before the first cost 2%, and a world's
+/// Boxes along x that a warp screens. The four squares before the first cost 3%, and a world's
 /// width still makes several waves, which keeps the last one short.
-pub const SCREEN_RUN: u32 = 252;
+pub const SCREEN_RUN: u32 = 124;
 
-/// Boxes that a thread screens before its warp looks at the survivors: about 28 at a threshold of
-/// 60. If all survive, their list takes 11 KiB.
-pub const SCREEN_STEPS: u32 = 22;
+/// Boxes that a thread screens before its warp looks at the survivors: about 20 at a threshold of
+/// 60. If all survive, their list takes 8 KiB.
+pub const SCREEN_STEPS: u32 = 16;
 
 /// Suspects that a warp bounds before it scores those that are left: about a warp's worth.
 pub const RECOUNT_RUN: u32 = 256;

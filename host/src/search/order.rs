@@ -11,6 +11,7 @@ use rayon::slice::ParallelSliceMut;
 use std::ops::Range;
 
 const DIGITS: usize = 5;
+const ROW: usize = 1;
 
 /// Consecutive candidates that form a box.
 #[derive(Clone, Copy, Debug)]
@@ -31,11 +32,13 @@ impl Part {
         self.extents[0] > 1
     }
 
-    /// Its first and its second half, unless it is one candidate.
-    pub fn halves(&self) -> Option<[Self; 2]> {
+    /// Its first and its second half, unless it is one candidate. More than `layer` rows are cut
+    /// between whole layers.
+    pub fn halves(&self, layer: u64) -> Option<[Self; 2]> {
         let digit = self.extents.iter().position(|&extent| extent > 1)?;
         let (mut first, mut second) = (*self, *self);
-        first.extents[digit] = self.extents[digit].div_ceil(2);
+        let grain = if digit == ROW && self.extents[ROW] > layer { layer } else { 1 };
+        first.extents[digit] = self.extents[digit].div_ceil(2 * grain) * grain;
         second.extents[digit] -= first.extents[digit];
         second.start[digit] += first.extents[digit];
         Some([first, second])

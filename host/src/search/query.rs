@@ -92,7 +92,7 @@ impl Search {
             search.work(&region, u32::MAX, None)
         };
         let mut unit = candidates.all();
-        while let Some([half, _]) = unit.halves() {
+        while let Some([half, _]) = unit.halves(1) {
             let Work { nanoseconds: cost, hits } = work(&unit);
             let halves_well = work(&half).nanoseconds < 0.6 * cost || cost > MOST_UNIT_COST;
             if !(unit.spans_worlds() || hits > UNIT_HITS || (cost > UNIT_COST && halves_well)) {

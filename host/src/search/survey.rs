@@ -18,6 +18,9 @@ const COLUMN_BYTES: usize = 2 * (STRIP_ROWS + MARGIN) as usize;
 /// The most strips in a survey. Three fill whole bands with one margin, and share each launch's tail.
 const MOST_STRIPS: u64 = 3;
 
+/// The rows of such a survey.
+pub(super) const SURVEY_ROWS: u64 = MOST_STRIPS * STRIP_ROWS as u64;
+
 /// The memory for surveys.
 pub(super) struct Surveyor {
     /// The most corners across a survey of one strip. The more there are, the more often a table is used.
