@@ -1,5 +1,6 @@
 //! Cuts the PTX into a module for each kernel, so that the driver compiles only those in use.
 
+use crate::ptx::find_entry;
 use std::fs;
 use std::io::{Error, Result};
 use std::path::PathBuf;
@@ -19,9 +20,7 @@ pub fn write_beside(whole: PathBuf) -> Result<()> {
     }
     let mut modules = String::new();
     for entry in lanegrid_kernels::entry::all() {
-        let (body, _) = (ptx.find(&format!(".visible .entry {}(", entry.name)))
-            .and_then(|start| ptx[start..].split_once("\n}"))
-            .ok_or_else(|| Error::other(format!("the PTX has no entry point {}", entry.name)))?;
+        let body = &ptx[find_entry(&ptx, entry.name, "\n}")?];
         let is_code =
             |line: &&str| !matches!(*line, "" | "// begin inline asm" | "// end inline asm");
         let code = Vec::from_iter(body.lines().map(str::trim).filter(is_code)).join("\n");

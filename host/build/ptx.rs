@@ -6,6 +6,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::{Error, Result};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -91,13 +92,17 @@ fn sysroot(out: &Path) -> Result<PathBuf> {
 fn cap_registers(mut ptx: String) -> Result<String> {
     for entry in lanegrid_kernels::entry::all() {
         let Some(cap) = entry.registers else { continue };
-        let body = ptx
-            .find(&format!(".entry {}(", entry.name))
-            .and_then(|start| Some(start + ptx[start..].find('{')?))
-            .ok_or_else(|| Error::other(format!("the PTX has no entry point {}", entry.name)))?;
+        let body = find_entry(&ptx, entry.name, "{")?.end;
         ptx.insert_str(body, &format!(".maxnreg {cap}\n"));
     }
     Ok(ptx)
+}
+
+/// The text from the start of an entry point up to the first `end`.
+pub fn find_entry(ptx: &str, name: &str, end: &str) -> Result<Range<usize>> {
+    ptx.find(&format!(".visible .entry {name}("))
+        .and_then(|start| Some(start..start + ptx[start..].find(end)?))
+        .ok_or_else(|| Error::other(format!("the PTX has no entry point {name}")))
 }
 
 fn run(command: &mut Command) -> Result<String> {
