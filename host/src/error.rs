@@ -180,3 +180,18 @@ pub enum Fault {
     #[error("impossible launch")]
     Launch,
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Error;
+
+    #[test]
+    fn only_a_cuda_error_that_breaks_the_context_says_so() {
+        let says_so = |code| {
+            let error = Error::Cuda { call: "cuLaunchKernel", code, name: String::new() };
+            error.to_string().contains("can no longer use the GPU")
+        };
+        // An invalid value, no memory and too few registers; a bad address and a failed launch.
+        assert_eq!([1, 2, 701, 700, 719].map(says_so), [false, false, false, true, true]);
+    }
+}

@@ -7,6 +7,7 @@
 
 mod array;
 mod backend;
+mod bounds;
 mod buffer;
 mod device;
 mod error;
@@ -18,10 +19,10 @@ pub mod search;
 pub mod sparse;
 pub mod stencil;
 
-// For the command, and no part of the API.
 pub use array::{DeviceArray, Element, Field, Float, Input, Output};
 pub use device::{Device, DeviceKind, Traffic};
 pub use error::{Defect, Error, Fault, Result};
 pub use ndarray;
+// For the command, and no part of the API.
 #[doc(hidden)]
 pub use {array::host_zeros, backend::host_capacity};

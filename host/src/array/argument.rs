@@ -10,47 +10,49 @@ use ndarray::{
 use std::marker::PhantomData;
 use std::ops::Range;
 
-/// An array that a call reads. Pass `&array`, `array.view()` or `&device_array`.
 #[derive(Clone, Debug)]
-pub enum Input<'a, T: Element> {
-    /// On the host, in any memory order. It is copied, unless the device can read it as it lies.
-    Host(ArrayViewD<'a, T>),
-    /// On the call's device, used in place.
-    Device(&'a DeviceArray<T>),
+enum Place<View, Array> {
+    Host(View),
+    Device(Array),
 }
 
+/// An array that a call reads. Pass `&array`, `array.view()` or `&device_array`.
+///
+/// A host array may have any memory order, and is copied unless the device can read it as it lies.
+#[derive(Clone, Debug)]
+pub struct Input<'a, T: Element>(Place<ArrayViewD<'a, T>, &'a DeviceArray<T>>);
+
 impl<T: Element> Input<'_, T> {
-    /// The length of each axis.
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Self::Host(view) => view.shape(),
-            Self::Device(array) => array.shape(),
+    pub(crate) fn shape(&self) -> &[usize] {
+        match &self.0 {
+            Place::Host(view) => view.shape(),
+            Place::Device(array) => array.shape(),
         }
     }
 
     /// The order in which it can be read without moving its elements, or else C order.
     pub(crate) fn order(&self) -> Order {
-        match self {
-            Self::Host(view) if !view.is_standard_layout() && view.t().is_standard_layout() => {
+        match &self.0 {
+            Place::Host(view) if !view.is_standard_layout() && view.t().is_standard_layout() => {
                 Order::Fortran
             }
-            Self::Host(_) => Order::C,
-            Self::Device(array) => array.order,
+            Place::Host(_) => Order::C,
+            Place::Device(array) => array.order,
         }
     }
 
     /// Some lanes of a host array whose lanes have `rank` axes; all of it if the lanes share it.
     pub(crate) fn lanes(&self, rank: usize, lanes: Range<usize>) -> Self {
-        match self {
-            Self::Host(view) if view.ndim() > rank && view.shape()[0] > 1 => {
-                Self::Host(view.clone().slice_axis_move(Axis(0), lanes.into()))
+        match &self.0 {
+            Place::Host(view) if view.ndim() > rank && view.shape()[0] > 1 => {
+                view.clone().slice_axis_move(Axis(0), lanes.into()).into()
             }
-            whole => whole.clone(),
+            _ => self.clone(),
         }
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
-        matches!(self, Self::Host(_))
+        matches!(self.0, Place::Host(_))
     }
 
     /// The elements on `device`, in `order`. `name` is the array's role, for errors.
@@ -62,12 +64,12 @@ impl<T: Element> Input<'_, T> {
     ) -> Result<Staged<'_, T::Bits>> {
         let len = self.shape().iter().product();
         let staged = |values, _copy| Ok(Staged { values, len, _copy, _borrow: PhantomData });
-        let view = match self {
-            Self::Device(array) => {
+        let view = match &self.0 {
+            Place::Device(array) => {
                 return staged(array.buffer_on(device, name, order)?.input(), None);
             }
-            Self::Host(view) if order == Order::C => view.view(),
-            Self::Host(view) => view.t(),
+            Place::Host(view) if order == Order::C => view.view(),
+            Place::Host(view) => view.t(),
         };
         if let Some(values) = view.as_slice().filter(|_| device.shares_host_memory()) {
             return staged(Const::at(values.as_ptr().expose_provenance() as u64), None);
@@ -97,21 +99,22 @@ impl<T: Plain> Staged<'_, T> {
 }
 
 /// An array that a call writes. Pass `&mut array`, `array.view_mut()` or `&mut device_array`.
+///
+/// A host array may have any memory order, and gets a copy unless the device can write it as it lies.
 #[derive(Debug)]
-pub enum Output<'a, T: Float> {
-    /// On the host, in any memory order. The result is copied there, unless the device can write it.
-    Host(ArrayViewMutD<'a, T>),
-    /// On the call's device, written in place.
-    Device(&'a mut DeviceArray<T>),
-}
+pub struct Output<'a, T: Float>(Place<ArrayViewMutD<'a, T>, &'a mut DeviceArray<T>>);
 
 impl<'a, T: Float> Output<'a, T> {
-    /// The length of each axis.
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Self::Host(view) => view.shape(),
-            Self::Device(array) => array.shape(),
+    pub(crate) fn shape(&self) -> &[usize] {
+        match &self.0 {
+            Place::Host(view) => view.shape(),
+            Place::Device(array) => array.shape(),
         }
+    }
+
+    /// The view of a host array; a device array comes back.
+    pub(crate) fn into_view(self) -> Result<ArrayViewMutD<'a, T>, Self> {
+        if let Place::Host(view) = self.0 { Ok(view) } else { Err(self) }
     }
 
     /// Has `write` fill the elements on `device`, in `order`, and delivers them.
@@ -136,10 +139,12 @@ impl<'a, T: Float> Output<'a, T> {
         keep: bool,
     ) -> Result<StagedOutput<'a, T>> {
         let in_place = |values| Ok(StagedOutput { values, copy: None });
-        let mut view = match self {
-            Self::Device(array) => return in_place(array.buffer_on(device, name, order)?.output()),
-            Self::Host(view) if order == Order::C => view,
-            Self::Host(view) => view.reversed_axes(),
+        let mut view = match self.0 {
+            Place::Device(array) => {
+                return in_place(array.buffer_on(device, name, order)?.output());
+            }
+            Place::Host(view) if order == Order::C => view,
+            Place::Host(view) => view.reversed_axes(),
         };
         if let Some(values) = view.as_slice_mut().filter(|_| device.shares_host_memory()) {
             return in_place(Mut::at(values.as_mut_ptr().expose_provenance() as u64));
@@ -179,7 +184,7 @@ impl<T: Float> StagedOutput<'_, T> {
 
 impl<'a, T: Element, D: Dimension> From<ArrayView<'a, T, D>> for Input<'a, T> {
     fn from(view: ArrayView<'a, T, D>) -> Self {
-        Self::Host(view.into_dyn())
+        Self(Place::Host(view.into_dyn()))
     }
 }
 
@@ -191,13 +196,13 @@ impl<'a, T: Element, S: Data<Elem = T>, D: Dimension> From<&'a ArrayBase<S, D>> 
 
 impl<'a, T: Element> From<&'a DeviceArray<T>> for Input<'a, T> {
     fn from(array: &'a DeviceArray<T>) -> Self {
-        Self::Device(array)
+        Self(Place::Device(array))
     }
 }
 
 impl<'a, T: Float, D: Dimension> From<ArrayViewMut<'a, T, D>> for Output<'a, T> {
     fn from(view: ArrayViewMut<'a, T, D>) -> Self {
-        Self::Host(view.into_dyn())
+        Self(Place::Host(view.into_dyn()))
     }
 }
 
@@ -211,6 +216,6 @@ impl<'a, T: Float, S: DataMut<Elem = T>, D: Dimension> From<&'a mut ArrayBase<S,
 
 impl<'a, T: Float> From<&'a mut DeviceArray<T>> for Output<'a, T> {
     fn from(array: &'a mut DeviceArray<T>) -> Self {
-        Self::Device(array)
+        Self(Place::Device(array))
     }
 }

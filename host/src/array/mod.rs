@@ -17,28 +17,28 @@ use std::fmt;
 
 mod sealed {
     use bytemuck::{NoUninit, Pod, Zeroable};
-    use lanegrid_kernels::simt::Plain;
+    use lanegrid_kernels::simt::{Plain, Real};
 
     pub trait Stored: super::field::Erase + NoUninit + Zeroable + Send + Sync {
         /// The type on the device, where any bits must be valid.
         type Bits: Plain + Pod;
         fn from_bits(bits: Self::Bits) -> Self;
     }
+
+    pub trait Arithmetic: Stored<Bits = Self> + Real {}
 }
 
 /// A type that device arrays hold: `f32`, `f64` or `bool`.
 pub trait Element: sealed::Stored {}
 
-/// `f32` or `f64`.
-pub trait Float:
-    Element + sealed::Stored<Bits = Self> + lanegrid_kernels::simt::Real + fmt::Debug
-{
-}
+/// `f32` or `f64`. What else it inherits serves the kernels, and is no part of the API.
+pub trait Float: Element + sealed::Arithmetic + Copy + From<f32> + Into<f64> + fmt::Debug {}
 
 macro_rules! float {
     ($($type:ty),+) => {$(
         impl Element for $type {}
         impl Float for $type {}
+        impl sealed::Arithmetic for $type {}
         impl sealed::Stored for $type {
             type Bits = Self;
             fn from_bits(bits: Self) -> Self {

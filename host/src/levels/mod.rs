@@ -117,11 +117,6 @@ impl Level {
         Self::new(self.device(), self.operator.coarsen()?, Some(self.id))
     }
 
-    /// The device that holds it.
-    pub fn device(&self) -> &Device {
-        self.storage.device()
-    }
-
     /// The number of lanes.
     pub fn lanes(&self) -> usize {
         self.operator.lane_count
@@ -135,6 +130,10 @@ impl Level {
     /// The largest number of unknowns in any lane. Repeated coarsening takes it to 1 or 0.
     pub fn most_unknowns(&self) -> usize {
         self.storage.most_unknowns()
+    }
+
+    fn device(&self) -> &Device {
+        self.storage.device()
     }
 
     fn new(device: &Device, operator: Operator, finer: Option<u64>) -> Result<Self> {

@@ -1,10 +1,10 @@
 //! A lane's shape, its directions and sides, and the shapes that a batch's arrays may have.
 
-use crate::{Error, Result};
+use crate::{Error, Result, bounds};
 use lanegrid_kernels::grid::{AXES, FACES, Grid};
 use lanegrid_kernels::multigrid::Cells;
 use std::fmt;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 
 /// The most cells, padding included, in all distinct operators together, for 2 and 3 axes. Their
 /// couplings must be numbered in 32 bits.
@@ -199,18 +199,9 @@ impl LaneCount {
 
 /// Some of `count` lanes, and at least one.
 pub(super) fn lane_range(lanes: impl RangeBounds<usize>, count: usize) -> Result<Range<usize>> {
-    let start = match lanes.start_bound() {
-        Bound::Included(&start) => start,
-        Bound::Excluded(&before) => before.saturating_add(1),
-        Bound::Unbounded => 0,
-    };
-    let end = match lanes.end_bound() {
-        Bound::Included(&last) => last.saturating_add(1),
-        Bound::Excluded(&end) => end,
-        Bound::Unbounded => count,
-    };
+    let Range { start, end } = bounds::resolve(lanes, count as u64, |lane| lane as u64);
     let error = || {
         Error::argument("the lane range", format!("{start}..{end}"), format!("part of 0..{count}"))
     };
-    (start < end && end <= count).then_some(start..end).ok_or_else(error)
+    (start < end && end <= count as u64).then_some(start as usize..end as usize).ok_or_else(error)
 }

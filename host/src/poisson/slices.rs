@@ -32,9 +32,10 @@ pub(super) fn solve<X: Float>(
     solve: impl Fn(&Device, Range<usize>, Output<'_, X>, Run<'_>) -> Result<Report> + Sync,
 ) -> Result<Report> {
     let lanes = x.shape().iter().product::<usize>() / shape.cells();
-    let (x, run) = match x {
-        Output::Host(x) if on_host && lanes > 1 => (x, SharedRun::new(run)),
-        whole => return solve(device, 0..lanes, whole, run),
+    let (x, run) = match x.into_view() {
+        Ok(x) if on_host && lanes > 1 => (x, SharedRun::new(run)),
+        Ok(whole) => return solve(device, 0..lanes, whole.into(), run),
+        Err(whole) => return solve(device, 0..lanes, whole, run),
     };
     let slice = |device: &Device, lanes, x: &mut ArrayViewMutD<X>| {
         solve(device, lanes, x.into(), run.for_slice())

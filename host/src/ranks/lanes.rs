@@ -48,6 +48,7 @@ impl Ranks {
     }
 
     /// The longest of the ranks' times. Collective.
+    #[doc(hidden)]
     pub fn longest(&self, time: Duration) -> Duration {
         let times = self.concatenate([time.as_nanos() as u64]);
         Duration::from_nanos(times.into_iter().max().unwrap_or(0))

@@ -84,6 +84,7 @@ impl Ranks {
     }
 
     /// Every rank's words, in the order of the ranks. Collective.
+    #[doc(hidden)]
     pub fn concatenate(&self, words: impl IntoIterator<Item = u64>) -> Vec<u64> {
         let mut all = Vec::new();
         self.funnel(words, |words| all.extend(words));
@@ -92,6 +93,7 @@ impl Ranks {
 
     /// Hands every rank's words to `consume` on rank 0, in the order of the ranks and in pieces of
     /// a few megabytes. Collective.
+    #[doc(hidden)]
     pub fn funnel(&self, words: impl IntoIterator<Item = u64>, mut consume: impl FnMut(&[u64])) {
         let (_guard, mut words) = (AbortOnPanic(self), words.into_iter().peekable());
         if let Some(link) = self.link.as_ref().filter(|_| self.rank > 0) {

@@ -46,13 +46,14 @@ fn squared_length(x: i32, z: i32) -> u64 {
 pub enum Keep {
     /// All with at least this many slime chunks.
     AtLeast(u32),
-    /// This many of the best: by descending score, then by distance from the origin, `x` and `z`.
+    /// This many of the best, up to 100,000: by descending score, then by distance from the origin,
+    /// `x` and `z`.
     Best(usize),
 }
 
 impl Keep {
     /// The largest count for [`Keep::Best`].
-    pub const MOST_BEST: usize = 100_000;
+    pub(super) const MOST_BEST: usize = 100_000;
 
     /// The least score worth reporting, if the best so far end at `floor`.
     pub(super) fn threshold(self, floor: u32) -> u32 {

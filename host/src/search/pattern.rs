@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-/// A rectangle of cells that must be slime chunks, must not be, or may be either.
+/// A rectangle of up to 64 × 64 cells that must be slime chunks, must not be, or may be either.
 ///
 /// As text these are `#`, `.` and `?`. Rows run along x and follow each other along z, as on a map
 /// with north up, and end at a line break or a `/`. A byte-order mark, blanks, and empty lines
@@ -28,7 +28,7 @@ pub struct Pattern {
 
 impl Pattern {
     /// The most rows and the most columns.
-    pub const MOST_SIDE: usize = 64;
+    pub(super) const MOST_SIDE: usize = 64;
 
     /// A solid square of slime chunks.
     ///

@@ -10,7 +10,7 @@ use lanegrid_kernels::search::clusters::{MARGIN, Roster, SURVEY_PERIODS, SURVEY_
 use lanegrid_kernels::search::{Core, Region, Sieve, Tiles};
 use lanegrid_kernels::tuning::MAP_THREADS;
 
-/// A way to find a pattern, or clusters. All give the same hits, and a search picks the fastest by itself.
+/// A way to find a pattern, or clusters. All give the same hits, and a search picks the fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Algorithm {

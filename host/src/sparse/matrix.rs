@@ -34,6 +34,7 @@ pub struct Matrix<'a, T: Float, I: Index = u64> {
 
 /// A matrix without its empty rows and columns, from [`Matrix::compact`].
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Compact<'a, T: Float> {
     /// What is left.
     pub matrix: Matrix<'a, T>,

@@ -5,7 +5,7 @@ use super::tiled::Tiled;
 use super::{Index, Matrix, check};
 use crate::array::Order;
 use crate::buffer::Buffer;
-use crate::{Device, DeviceArray, Error, Float, Input, Output, Result};
+use crate::{Device, Error, Float, Input, Output, Result};
 use lanegrid_kernels::simt::Const;
 use lanegrid_kernels::sparse::product::Update;
 use std::fmt;
@@ -53,6 +53,7 @@ struct Scratch<T> {
 
 /// The order in which a product adds up entries. Each gives its bits on every run and device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum EntryOrder {
     /// The matrix's own, which is the quickest to analyse.
     AsGiven,
@@ -112,8 +113,7 @@ impl<T: Float> DeviceMatrix<T> {
         self.shape
     }
 
-    /// The device that holds it.
-    pub fn device(&self) -> &Device {
+    fn device(&self) -> &Device {
         self.last.device()
     }
 
@@ -144,25 +144,11 @@ impl<T: Float> DeviceMatrix<T> {
             }
         }
         let x = x.stage(device, "x", Order::C)?;
-        let update = |y: Output<'_, T>| {
-            // SAFETY: both lengths were checked, `y` is borrowed exclusively, and the match below
-            // sees to it that `y` holds its old values where `beta` asks for them.
-            y.fill_with(device, "y", Order::C, |y| unsafe {
-                self.launch(x.input(), Update { y, alpha, beta })
-            })
-        };
-        match y {
-            Output::Host(mut view)
-                if beta != T::ZERO
-                    && !(device.shares_host_memory() && view.is_standard_layout()) =>
-            {
-                let mut copy = DeviceArray::upload(device, &view)?;
-                update((&mut copy).into())?;
-                view.assign(&copy.download()?);
-                Ok(())
-            }
-            y => update(y),
-        }
+        let y = y.stage(device, "y", Order::C, beta != T::ZERO)?;
+        // SAFETY: both lengths were checked, and `y` is borrowed exclusively and holds its old
+        // values where `beta` asks for them.
+        unsafe { self.launch(x.input(), Update { y: y.output(), alpha, beta }) }?;
+        y.deliver()
     }
 
     /// # Safety

@@ -3,14 +3,14 @@
 use super::check::{self, MOST_INDEX};
 use super::{Index, Matrix};
 use crate::buffer::{Buffer, host_vec};
-use crate::{Device, Error, Float, Result};
+use crate::{Device, Error, Float, Result, bounds};
 use lanegrid_kernels::entry::Entry;
 use lanegrid_kernels::simt::Const;
 use lanegrid_kernels::sparse::owners::{FindCuts, Walk, WriteOwners};
 use lanegrid_kernels::sparse::slice::{Offset, Rows};
 use rayon::prelude::*;
 use std::fmt;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 
 /// The row offsets of a matrix on a device, from which it finds the row of any entry.
 ///
@@ -87,20 +87,14 @@ impl Slicer {
     /// # Errors
     /// [`Error::Argument`] for a range that is not within the entries, or [`Error::OutOfMemory`].
     pub fn owners(&self, entries: impl RangeBounds<u64>) -> Result<Owners> {
-        let start = match entries.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match entries.end_bound() {
-            Bound::Included(end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.entries,
-        };
+        let Range { start, end } = bounds::resolve(entries, self.entries, |entry| entry);
         if start > end || end > self.entries {
-            let (expected, found) =
-                (format!("within 0..{}", self.entries), format!("{start}..{end}"));
-            return Err(Error::Argument { name: "the range of entries", expected, found });
+            let expected = format!("within 0..{}", self.entries);
+            return Err(Error::argument(
+                "the range of entries",
+                format!("{start}..{end}"),
+                expected,
+            ));
         }
         Ok(Owners(match &self.rows {
             Width::Narrow(rows) => Width::Narrow(rows.owners(start..end)?),

@@ -115,7 +115,7 @@ fn spmv<T: Float + Target + WritableElement>(
         // One product cannot repay a longer analysis.
         let a = DeviceMatrix::upload_with(&device, &matrix, EntryOrder::AsGiven)?;
         let mut y = zeros(&[rows], false)?;
-        a.spmv(T::from(1.0), &x.flatten(), T::ZERO, &mut y)?;
+        a.spmv(T::from(1.0), &x.flatten(), T::from(0.0), &mut y)?;
         Ok(if x.ndim() == 2 { y.insert_axis(Axis(1)) } else { y })
     })?;
     out.write(|file| Ok(y.write_npy(file)?))?;

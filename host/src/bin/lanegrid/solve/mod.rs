@@ -143,8 +143,9 @@ fn panels<T: Float>(share: &Share<T>, axes: usize, lanes: usize) -> Vec<Panel> {
         let ap = sections(&share.coefficients[2 * axes], axes, lane);
         let mask = share.mask.as_ref().map(|mask| sections(mask, axes, lane));
         for (index, x) in sections(&share.x, axes, lane).into_iter().enumerate() {
-            let is_open =
-                |cell| mask.as_ref().map_or(ap[index][cell] != T::ZERO, |mask| mask[index][cell]);
+            let is_open = |cell| {
+                mask.as_ref().map_or(ap[index][cell] != T::from(0.0), |mask| mask[index][cell])
+            };
             let field = ndarray::Array2::from_shape_fn(x.dim(), |cell| {
                 if is_open(cell) { x[cell] } else { picture::SOLID }
             });
