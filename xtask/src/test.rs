@@ -21,7 +21,7 @@ pub fn everything(workspace: &Workspace, require_mpi: bool) -> Result<()> {
     tools::prepare_cuda_build(workspace)?;
     let (cuda, has_mpi) = (gpu::features(workspace)?, tools::has_mpi(workspace));
     ensure!(has_mpi || !require_mpi, "MPI is required");
-    let mpi: &[&str] = if has_mpi { &["--features", "lanegrid/mpi"] } else { &[] };
+    let mpi = if has_mpi { tools::MPI_FEATURE } else { &[] };
     let features = &[cuda, mpi].concat();
     let shell = &workspace.shell;
 
@@ -45,6 +45,7 @@ pub fn everything(workspace: &Workspace, require_mpi: bool) -> Result<()> {
     record("tests", run(cmd!(shell, "cargo test --workspace --no-fail-fast {features...}")));
     record("examples", run_examples(workspace, features));
     if cuda.is_empty() {
+        eprintln!("SKIPPED: running the example own_stream, which needs a GPU. Clippy checked it.");
         record("the CUDA build without a GPU", start_without_gpu(workspace));
     }
     record("the PTX check", ptx::write_and_check(workspace));

@@ -1,6 +1,6 @@
 //! Bad input gets exit status 2 and one message that names the file and the cause.
 
-use crate::files::{Problem, header, npy, npz, png_with};
+use crate::files::{Problem, header, npy, npz, npz_claiming, png_claiming, png_with};
 use crate::harness::{DEVICES, Folder};
 use ndarray::{Array1, Array2, Array3, array};
 
@@ -55,12 +55,40 @@ fn bad_files_are_refused() {
 #[test]
 fn an_archive_that_promises_more_than_it_can_hold_is_refused() {
     let bytes = header("<f8", false, &[20_000, 20_000]);
-    let promised = bytes.len() as u32 + 20_000 * 20_000 * 8;
     for compress in [false, true] {
-        let mut archive = npz([("k", bytes.clone())], compress);
-        let directory = archive.windows(4).rposition(|magic| magic == b"PK\x01\x02").unwrap();
-        archive[directory + 24..][..4].copy_from_slice(&promised.to_le_bytes());
+        let archive = npz_claiming(bytes.clone(), bytes.len() + 20_000 * 20_000 * 8, compress);
         Folder::with("k.npz", &archive).refuses("keff k.npz", &["k.npz", "damaged"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn files_that_promise_or_unpack_to_too_much_take_little_time_and_memory() {
+    const MEMORY: usize = 256 << 20;
+    let small = npy(&Array2::ones((4, 4)));
+    let padded = [&small[..], &vec![0; MEMORY]].concat();
+    let vast = header("<f8", false, &[20_000, 20_000]);
+    let blank = png_with([1 << 14; 2], &vec![0; MEMORY], |_| {});
+    let matrix = "%%MatrixMarket matrix coordinate real general\n9 9 9000000000\n1 1 1\n";
+    let cases = [
+        ("keff", vast.clone(), 2, "truncated"),
+        ("keff", npz_claiming(vast.clone(), vast.len() + 20_000 * 20_000 * 8, true), 2, "damaged"),
+        ("keff", npz([("k", padded.clone())], true), 2, "damaged"),
+        ("keff", npz_claiming(padded, small.len(), true), 2, "damaged"),
+        ("keff", png_claiming(png_with([1, 1], &[0], |_| {}), 25_000), 2, "cannot hold"),
+        ("keff", blank.clone(), 2, "memory"),
+        // What follows a PNG's last row is passed over.
+        ("keff", png_claiming(blank, 4), 0, ""),
+        ("sparse owners --out rows.npy", matrix.into(), 2, "ends after 1 of"),
+    ];
+    for (job, bytes, status, cause) in cases {
+        let limits = format!("ulimit -v {}; ulimit -t 2", MEMORY >> 10);
+        let folder = Folder::with("input", &bytes);
+        let mut shell = folder.shell(&format!("{limits}; exec \"$0\" {job} input --device cpu"));
+        let output = shell.env("RAYON_NUM_THREADS", "1").output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(status), "{cause}: {message}");
+        assert!(message.contains(cause) && message.contains("input") == (status == 2), "{message}");
     }
 }
 
@@ -135,6 +163,24 @@ fn the_old_output_survives_a_write_that_fails_half_way() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("x.npy: cannot write"));
     assert_eq!((folder.read("x.npy"), folder.file_count()), (b"old".to_vec(), 2));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_old_output_survives_a_kill_half_way_through_the_write() {
+    let folder = Folder::with("p.npz", &Problem::closed_box(40, 48).npz());
+    folder.write("x.npy", b"old");
+    // The system kills a process whose file outgrows this limit.
+    let script = "ulimit -c 0; ulimit -f 4; exec \"$0\" solve p.npz --out x.npy --device cpu";
+    assert_eq!(folder.shell(script).output().unwrap().status.code(), None);
+    assert_eq!(folder.read("x.npy"), b"old");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_full_disk_is_an_error() {
+    let folder = Folder::with("p.npz", &Problem::closed_box(4, 4).npz());
+    folder.refuses("solve p.npz --out /dev/full", &["/dev/full: cannot write", "os error 28"]);
 }
 
 #[test]

@@ -1,27 +1,20 @@
-//! The command lines of the manual and of the help work as they are written.
+//! The examples of the command, in the manual and in the help, work as they are written.
 
 use crate::files::{Problem, npy, png, speckled};
-use crate::harness::Folder;
+use crate::harness::{Folder, program};
+use crate::manual::{Block, README, blocks};
 use lanegrid_tests::skip;
 use ndarray::{Array2, array};
+use serde_json::Value;
 use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
 
-macro_rules! pages {
-    ($($name:literal)*) => {
-        [$(($name, include_str!(concat!("../../../docs/", $name, ".md")))),*]
-    };
-}
-
-const README: &str = include_str!("../../../README.md");
-const PAGES: &[(&str, &str)] = &pages!(
-    "architecture" "cli" "levels" "models" "mpi" "multigrid" "performance" "precision" "search"
-    "solver" "sparse" "stencils"
-);
-
-/// The lines of a page's shell blocks, with continued lines joined.
-fn shell_lines(page: &str) -> Vec<String> {
-    let blocks = page.split("```").filter_map(|block| block.strip_prefix("sh\n"));
-    blocks.collect::<String>().replace("\\\n", "").lines().map(String::from).collect()
+/// The lines of the shell blocks, with continued lines joined.
+fn shell_lines() -> Vec<String> {
+    let script: String = blocks("sh").iter().map(|block| block.text).collect();
+    script.replace("\\\n", "").lines().map(String::from).collect()
 }
 
 /// The lines of the examples in the help of `command` and of all below it.
@@ -86,14 +79,7 @@ fn assert_accepted(arguments: &str) {
 
 #[test]
 fn every_example_runs_or_has_its_arguments_accepted() {
-    for link in README.split("(docs/").skip(1) {
-        let Some((name, "md")) = link.split([')', '#']).next().unwrap().split_once('.') else {
-            continue;
-        };
-        assert!(PAGES.iter().any(|page| page.0 == name), "PAGES lacks {name}");
-    }
-    let pages = PAGES.iter().map(|page| page.1).chain([README]);
-    let mut lines: Vec<_> = pages.flat_map(shell_lines).collect();
+    let mut lines = shell_lines();
     assert!(lines.iter().any(|line| invocation(line).is_some()), "the pages have no example");
     lines.extend(README.split('`').filter(|span| span.starts_with("lanegrid ")).map(String::from));
     lines.extend(help_lines(""));
@@ -109,6 +95,76 @@ fn every_example_runs_or_has_its_arguments_accepted() {
         inputs().text(&arguments, 0);
         if !launcher.is_empty() {
             skip(&format!("`{launcher}` before `lanegrid {arguments}`, which ran as one process"));
+        }
+    }
+}
+
+/// `LANEGRID_PYTHON`, which must then work, or else `python3` if it has NumPy.
+fn python() -> Option<OsString> {
+    let probe = || Command::new("python3").args(["-c", "import numpy"]).output();
+    let usual = || probe().is_ok_and(|output| output.status.success()).then(|| "python3".into());
+    env::var_os("LANEGRID_PYTHON").or_else(usual)
+}
+
+#[test]
+fn the_python_examples_run() {
+    let Some(python) = python() else {
+        return skip("the manual's Python examples, which need python3 with NumPy");
+    };
+    let (program, inherited) = (program(), env::var_os("PATH").unwrap_or_default());
+    let folders = program.parent().map(Into::into).into_iter().chain(env::split_paths(&inherited));
+    let path = env::join_paths(folders).unwrap();
+    for Block { page, text, .. } in blocks("python") {
+        let (folder, mut script) = (Folder::new(), Command::new(&python));
+        script.args(["-c", text]).current_dir(folder.path(".")).env("PATH", &path);
+        let output = script.output().unwrap();
+        assert!(output.status.success(), "{page}: {}", String::from_utf8_lossy(&output.stderr));
+    }
+}
+
+/// A JSON value with its numbers and strings blanked, and of each list the first element alone.
+fn outline(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key, outline(value))).collect(),
+        Value::Array(elements) => elements.iter().take(1).map(outline).collect(),
+        Value::Number(_) => 0.into(),
+        Value::String(_) => "".into(),
+        other => other.clone(),
+    }
+}
+
+#[test]
+fn the_json_examples_are_what_the_command_writes_and_reads() {
+    for Block { page, text, .. } in blocks("json") {
+        let (folder, shown) = (inputs(), outline(&serde_json::from_str(text).unwrap()));
+        let assert_reports = |line| assert_eq!(outline(&folder.json(line, 0)), shown, "{page}");
+        match page {
+            "docs/cli.md" => assert_reports("solve problem.npz --out x.npy"),
+            "docs/sparse.md" => assert_reports("sparse owners a.mtx --out rows.npy"),
+            "docs/search.md" => {
+                folder.write("run.json", text.as_bytes());
+                folder.write("run.json.hits", b"");
+                let search = "search --size 2 --seed -7 --x0 -5 --width 10";
+                let resumed = format!("{search} --z0 10 --height 10 --checkpoint run.json");
+                let rest = format!("{search} --z0 15 --height 5");
+                assert_eq!(folder.text(&resumed, 0), folder.text(&rest, 0));
+                assert!(!folder.path("run.json").exists(), "the checkpoint was not used");
+            }
+            _ => panic!("nothing checks the JSON of {page}"),
+        }
+    }
+}
+
+#[test]
+fn the_synopsis_names_only_options_that_exist() {
+    let is_synopsis = |block: &Block| block.text.starts_with("lanegrid ");
+    let synopsis = blocks("text").into_iter().find(is_synopsis).unwrap().text;
+    for usage in synopsis.split("lanegrid ").skip(1) {
+        let is_name = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+        let command = Vec::from_iter(usage.split_whitespace().take_while(is_name)).join(" ");
+        let help = Folder::new().text(&format!("{command} --help"), 0);
+        for option in usage.split([' ', '[', ']', '\n']).filter(|word| word.starts_with("--")) {
+            assert!(help.split_whitespace().any(|word| word == option), "{command} {option}");
         }
     }
 }

@@ -1,4 +1,4 @@
-//! NumPy files, written byte by byte so that they owe nothing to the reader.
+//! Input files. Arrays are written byte by byte, so that they owe nothing to the reader.
 
 use ndarray::{Array, Array2, ArrayD, Dimension, array};
 use std::collections::BTreeMap;
@@ -46,6 +46,14 @@ pub fn npz<'a>(members: impl IntoIterator<Item = (&'a str, Vec<u8>)>, compress: 
         zip.write_all(&bytes).unwrap();
     }
     zip.finish().unwrap().into_inner()
+}
+
+/// An archive of one member, whose directory claims that it unpacks to so many bytes.
+pub fn npz_claiming(member: Vec<u8>, bytes: usize, compress: bool) -> Vec<u8> {
+    let mut archive = npz([("k", member)], compress);
+    let directory = archive.windows(4).rposition(|magic| magic == b"PK\x01\x02").unwrap();
+    archive[directory + 24..][..4].copy_from_slice(&u32::try_from(bytes).unwrap().to_le_bytes());
+    archive
 }
 
 /// The arrays of a `solve` archive.
@@ -110,6 +118,14 @@ pub fn png_with(
     edit(&mut encoder);
     encoder.write_header().unwrap().write_image_data(rows).unwrap();
     bytes
+}
+
+/// The PNG with a header that claims a square of `side` pixels.
+pub fn png_claiming(mut png: Vec<u8>, side: u32) -> Vec<u8> {
+    png[16..24].copy_from_slice([side.to_be_bytes(); 2].as_flattened());
+    let checksum = crc32fast::hash(&png[12..29]);
+    png[29..33].copy_from_slice(&checksum.to_be_bytes());
+    png
 }
 
 /// An 8-bit grey PNG, black where `k` is zero.

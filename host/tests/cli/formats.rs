@@ -55,6 +55,17 @@ fn a_large_array_reads_the_same_from_a_file_and_from_archives_of_any_name() {
 }
 
 #[test]
+fn paths_may_hold_spaces_and_any_letters() {
+    let folder = Folder::new();
+    std::fs::create_dir(folder.path("Mes données")).unwrap();
+    let [problem, answer] = ["Mes données/問題 1.NPZ", "Mes données/la réponse.npy"];
+    folder.write(problem, &Problem::closed_box(3, 5).npz());
+    let output = folder.command("solve").args([problem, "--out", answer]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_near(&folder.array(answer), &ramp(3, 5, &[1.0]));
+}
+
+#[test]
 fn an_array_that_many_threads_read_arrives_whole_and_is_checked_whole() {
     let f = Array2::from_shape_fn((1100, 2001), |(y, x)| (2001 * y + x) as f64);
     let mut archive = npz([("f", npy_as(&f, ">i4", true))], false);

@@ -1,13 +1,20 @@
 //! Runs the command in a folder of its own.
 
-use ndarray::ArrayD;
+use ndarray::{Array2, ArrayD};
 use serde_json::Value;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 use tempfile::TempDir;
 
 /// The values of `--device` that this build must serve.
 pub const DEVICES: &[&str] = if cfg!(feature = "cuda") { &["cpu", "cuda"] } else { &["cpu"] };
+
+/// The command under test: `LANEGRID_COMMAND`, or else the one that cargo built.
+pub fn program() -> PathBuf {
+    let built = || env!("CARGO_BIN_EXE_lanegrid").into();
+    std::path::absolute(std::env::var_os("LANEGRID_COMMAND").unwrap_or_else(built)).unwrap()
+}
 
 pub struct Folder(TempDir);
 
@@ -38,13 +45,19 @@ impl Folder {
         ndarray_npy::read_npy(self.path(name)).unwrap()
     }
 
-    /// How many colours a picture has.
-    pub fn colours(&self, name: &str) -> usize {
+    /// The rows of an RGB picture.
+    pub fn picture(&self, name: &str) -> Array2<[u8; 3]> {
         let mut reader =
             png::Decoder::new(std::io::Cursor::new(self.read(name))).read_info().unwrap();
         let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-        reader.next_frame(&mut pixels).unwrap();
-        pixels.chunks(3).collect::<std::collections::HashSet<_>>().len()
+        let frame = reader.next_frame(&mut pixels).unwrap();
+        let shape = (frame.height as usize, frame.width as usize);
+        Array2::from_shape_vec(shape, pixels.as_chunks().0.to_vec()).unwrap()
+    }
+
+    /// How many colours a picture has.
+    pub fn colours(&self, name: &str) -> usize {
+        HashSet::<_>::from_iter(self.picture(name)).len()
     }
 
     pub fn file_count(&self) -> usize {
@@ -53,9 +66,7 @@ impl Folder {
 
     /// The command with the words of `line` as its arguments.
     pub fn command(&self, line: &str) -> Command {
-        let program = std::env::var_os("LANEGRID_COMMAND")
-            .unwrap_or_else(|| env!("CARGO_BIN_EXE_lanegrid").into());
-        let mut command = Command::new(std::path::absolute(program).unwrap());
+        let mut command = Command::new(program());
         command.current_dir(&self.0).args(line.split_whitespace());
         command
     }
@@ -64,7 +75,7 @@ impl Folder {
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Command {
         let mut shell = Command::new("sh");
-        shell.current_dir(&self.0).args(["-c", script]).arg(self.command("").get_program());
+        shell.current_dir(&self.0).args(["-c", script]).arg(program());
         shell
     }
 

@@ -1,6 +1,6 @@
 //! Images give what the same cells give as an array.
 
-use crate::files::{npy, png, png_with, speckled};
+use crate::files::{npy, png, png_claiming, png_with, speckled};
 use crate::harness::{Folder, column};
 use ndarray::{Array3, Axis, Ix2, Ix3};
 use png::{BitDepth, ColorType};
@@ -153,14 +153,10 @@ fn a_tiff_that_could_be_misread_is_refused() {
 fn bad_images_are_refused() {
     let k = speckled(&[3, 40, 50]).into_dimensionality::<Ix3>().unwrap();
     let (good, pages) = (png(k.index_axis(Axis(0), 0)), tiff(&k, Compression::Uncompressed));
-    let mut vast = good.clone();
-    vast[16..24].copy_from_slice([25_000_u32.to_be_bytes(); 2].as_flattened());
-    let checksum = crc32fast::hash(&vast[12..29]);
-    vast[29..33].copy_from_slice(&checksum.to_be_bytes());
     let cases = [
         (good[..good.len() / 2].to_vec(), "truncated"),
         (good[..20].to_vec(), "truncated"),
-        (vast, "cannot hold 25000 × 25000"),
+        (png_claiming(good, 25_000), "cannot hold 25000 × 25000"),
         (pages[..pages.len() * 2 / 3].to_vec(), "TIFF"),
         (b"\xff\xd8\xff\xe0".to_vec(), "JPEG"),
         (

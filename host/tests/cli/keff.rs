@@ -1,3 +1,5 @@
+//! `lanegrid keff`.
+
 use crate::files::npy;
 use crate::harness::{DEVICES, Folder, assert_near, column};
 use ndarray::{Array2, array};
@@ -43,16 +45,16 @@ fn each_lane_has_its_own_status() {
 fn all_layers_of_spe10_match_a_direct_solver() {
     let Some(data) = lanegrid_tests::data_file("spe10") else { return };
     let folder = Folder::with("k.npy", &std::fs::read(data.join("model2_kx.npy")).unwrap());
-    let table = std::fs::read_to_string(data.join("keff.csv")).unwrap();
+    let rows = table(&data.join("keff.csv"));
     for device in DEVICES {
-        for (axis, field) in [("x", 1), ("y", 2)] {
+        for axis in ["x", "y"] {
             let line = format!("keff k.npy --axis {axis} --dx 20 --dy 10 --device {device}");
             let found = column(&folder.json(&line, 0), "keff");
-            assert_eq!((found.len(), table.lines().count()), (85, 86));
-            for (found, row) in found.iter().zip(table.lines().skip(1)) {
-                let expected: f64 = row.split(',').nth(field).unwrap().parse().unwrap();
+            assert_eq!((found.len(), rows.len()), (85, 85));
+            for (found, row) in found.iter().zip(&rows) {
+                let expected: f64 = row[&format!("keff_{axis}")].parse().unwrap();
                 let error = found.as_f64().unwrap() / expected - 1.0;
-                assert!(error.abs() <= 1e-6, "{line}: {found} against {row}");
+                assert!(error.abs() <= 1e-6, "{line}: {found} against {expected}");
             }
         }
     }

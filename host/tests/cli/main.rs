@@ -8,6 +8,7 @@ mod fuzz;
 mod harness;
 mod images;
 mod keff;
+mod manual;
 mod mpi;
 mod others;
 mod search;

@@ -77,13 +77,9 @@ fn clusters_have_block_coordinates_and_a_map() {
     assert!(folder.text(&above(best[5]), 0).contains(lines[1]));
     assert_eq!(folder.json(&above(best[5] + 1), 0)["count"], 0);
 
-    let mut reader =
-        png::Decoder::new(std::io::Cursor::new(folder.read("map.png"))).read_info().unwrap();
-    let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
-    let side = reader.next_frame(&mut pixels).unwrap().width as usize;
-    let mut bright = 0;
+    let (map, mut bright) = (folder.picture("map.png"), 0);
     for (across, down) in (0..29).flat_map(|across| (0..29).map(move |down| (across, down))) {
-        let [_, green, blue] = pixels.as_chunks().0[(16 * down + 2) * side + 16 * across + 2];
+        let [_, green, blue] = map[(16 * down + 2, 16 * across + 2)];
         let (x, z) = (best[1] + across as i32 - 14, best[2] + down as i32 - 14);
         assert_eq!(green > blue, is_slime(12345, x, z), "at {x}, {z}");
         bright += i32::from(green > 200);

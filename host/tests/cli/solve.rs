@@ -1,4 +1,6 @@
-use crate::files::{Problem, ramp};
+//! `lanegrid solve`.
+
+use crate::files::{Problem, npy, ramp};
 use crate::harness::{DEVICES, Folder, assert_near, column};
 
 const SOLVE: &str = "solve p.npz --out x.npy";
@@ -116,8 +118,8 @@ fn replacing_an_output_keeps_its_link_and_permissions() {
 fn a_guess_is_where_the_solve_starts() {
     let folder = Folder::with("p.npz", &Problem::closed_box(20, 24).scaled("b", &[1.0, 2.0]).npz());
     let exact = ndarray::Array::from_shape_vec((20, 24), ramp(20, 24, &[1.0])).unwrap();
-    folder.write("x0.npy", &crate::files::npy(&(&exact + 5.0)));
-    folder.write("wide.npy", &crate::files::npy(&exact.t().to_owned()));
+    folder.write("x0.npy", &npy(&(&exact + 5.0)));
+    folder.write("wide.npy", &npy(&exact.t().to_owned()));
     for device in DEVICES {
         let report = folder.json(
             &format!("solve p.npz --out x.npy --guess x0.npy --repeat 2 --device {device}"),

@@ -1,7 +1,7 @@
 //! Whatever numbers the safe API is given, no kernel breaks a rule and no status lies.
 
-use crate::properties::recipe;
-use lanegrid::poisson::{Direction, Medium, Model, Operator, Run, Solver, Status, keff};
+use crate::properties::{operator, recipe};
+use lanegrid::poisson::{Direction, Medium, Model, Run, Solver, Status, keff};
 use lanegrid::{Device, Error, Result};
 use lanegrid_tests::diffusion::{SIDES, Wall};
 use lanegrid_tests::seeded;
@@ -60,11 +60,7 @@ proptest! {
 
         let (faces, mut ap, b) = case.coefficients();
         spoil(&mut ap, rng);
-        let operator = match &faces[..] {
-            [e, w, n, s] => Operator::five_point([e, w, n, s], &ap),
-            _ => Operator::seven_point(std::array::from_fn(|face| &faces[face]), &ap),
-        };
-        let solver = Solver::builder(&operator).max_iterations(12).build(&device);
+        let solver = Solver::builder(&operator(&faces, &ap)).max_iterations(12).build(&device);
         unless_refused(solver.and_then(|mut solver| solver.solve(&b, &mut u).map(drop)))?;
     }
 }

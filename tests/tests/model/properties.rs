@@ -102,6 +102,15 @@ fn solve_compatible(device: &Device, case: &mut Case) -> Result<(Model, ArrayD<f
     Ok((model, u, if is_empty { f64::NAN } else { lane.residual }))
 }
 
+/// The operator of a case's [coefficients](Case::coefficients).
+pub fn operator<'a>(faces: &'a [ArrayD<f64>], ap: &'a ArrayD<f64>) -> Operator<'a, f64> {
+    match faces {
+        [e, w, n, s] => Operator::five_point([e, w, n, s], ap),
+        [e, w, n, s, t, b] => Operator::seven_point([e, w, n, s, t, b], ap),
+        _ => unreachable!("lanes have two or three axes"),
+    }
+}
+
 fn zero_faces(case: &Case) -> Vec<ArrayD<f64>> {
     let faces = |direction| {
         let mut shape = case.shape().to_vec();
@@ -134,11 +143,7 @@ proptest! {
     fn the_same_matrix_as_an_operator_gives_a_solution(recipe in recipe()) {
         let case = recipe.make(0);
         let ((faces, ap, b), mask) = (case.coefficients(), &case.mask & &!&case.fixed);
-        let mut operator = match &faces[..] {
-            [e, w, n, s] => Operator::five_point([e, w, n, s], &ap),
-            [e, w, n, s, t, b] => Operator::seven_point([e, w, n, s, t, b], &ap),
-            _ => unreachable!("lanes have two or three axes"),
-        };
+        let mut operator = operator(&faces, &ap);
         for direction in (0..case.shape().len()).filter(|&direction| recipe.periodic[direction]) {
             operator = operator.periodic(DIRECTIONS[direction]);
         }

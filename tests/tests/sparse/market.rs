@@ -187,11 +187,12 @@ fn a_damaged_file_is_refused_or_runs_without_a_fault() -> Result<()> {
     let array = "%%MatrixMarket matrix array integer skew-symmetric\n3 3\n1\n2\n3\n";
     let words =
         ["0", "1", "9", "-", ".", "e", " ", "\n", "\r", "%", "\0", "é", "999999999999999999"];
-    for round in 0..6000 {
+    for round in 0..8000 {
         let mut file =
             [CLEAN, array, &CLEAN.replace("symmetric", "general")][round % 3].as_bytes().to_vec();
         for _ in 0..rng.random_range(1..4) {
-            let start = rng.random_range(file.len() / 2..file.len());
+            // Most rounds spare the banner, so that the damage reaches the entries.
+            let start = rng.random_range(usize::from(round < 6000) * file.len() / 2..file.len());
             let end = file.len().min(start + rng.random_range(0..3));
             file.splice(start..end, words[rng.random_range(0..words.len())].bytes());
         }

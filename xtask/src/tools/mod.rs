@@ -7,7 +7,7 @@ mod mpi;
 mod ptxas;
 
 pub use libcuda::DRIVER_LIBRARY;
-pub use mpi::{MPIRUN_OPTIONS, has_mpi};
+pub use mpi::{MPI_FEATURE, MPIRUN_OPTIONS, has_mpi};
 pub use ptxas::ptxas;
 
 use crate::workspace::Workspace;

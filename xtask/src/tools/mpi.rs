@@ -3,6 +3,9 @@
 use crate::workspace::Workspace;
 use xshell::cmd;
 
+/// Cargo's arguments for a build of the workspace with MPI.
+pub const MPI_FEATURE: &[&str] = &["--features", "lanegrid/mpi"];
+
 /// What a job on this machine alone needs, also as root and on few cores.
 pub const MPIRUN_OPTIONS: [&str; 2] = ["--oversubscribe", "--allow-run-as-root"];
 
