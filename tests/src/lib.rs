@@ -14,10 +14,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-/// Every executor of this build. With the `cuda` feature a missing GPU fails the test, and
-/// `LANEGRID_GPU_ONLY` leaves out the others.
+/// Every executor of this build. With the `cuda` feature a missing GPU fails the test.
+/// `LANEGRID_GPU_ONLY` and `LANEGRID_CPU_ONLY` leave out the others, for sanitizers.
 pub fn devices() -> &'static [Device] {
     static DEVICES: LazyLock<Vec<Device>> = LazyLock::new(|| {
+        if std::env::var_os("LANEGRID_CPU_ONLY").is_some() {
+            return vec![Device::cpu()];
+        }
         let mut devices = vec![Device::checked(), Device::cpu()];
         if cfg!(feature = "cuda") {
             if std::env::var_os("LANEGRID_GPU_ONLY").is_some() {

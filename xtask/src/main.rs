@@ -7,6 +7,7 @@ mod ptx;
 mod run;
 mod test;
 mod tools;
+mod valgrind;
 mod workspace;
 
 use clap::{Args, Parser};
@@ -14,7 +15,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use workspace::Workspace;
 
-/// Builds, checks and packs lanegrid. Each task fetches the tools that it lacks.
+/// Builds, checks and packs lanegrid. The tasks fetch what they lack, unless that needs root.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
@@ -26,6 +27,12 @@ enum Task {
         /// Fail where MPI is missing, instead of skipping its tests
         #[arg(long)]
         require_mpi: bool,
+    },
+    /// Run the tests on the CPU executor under Valgrind's memcheck
+    Valgrind {
+        /// Take only a few tests of each kernel family and of the command
+        #[arg(long)]
+        quick: bool,
     },
     /// Install the last commit with cargo, and build a new crate on the packages
     Install,
@@ -50,6 +57,7 @@ fn main() -> ExitCode {
     let result = Workspace::open().and_then(|workspace| match task {
         Task::Demo(Forwarded { arguments }) => run::demo(&workspace, &arguments),
         Task::Test { require_mpi } => test::everything(&workspace, require_mpi),
+        Task::Valgrind { quick } => valgrind::check(&workspace, quick),
         Task::Install => install::check(&workspace),
         Task::Ptx => ptx::write_and_check(&workspace),
         Task::Bench(Forwarded { arguments }) => run::bench(&workspace, &arguments),
