@@ -165,13 +165,14 @@ fn the_old_output_survives_a_write_that_fails_half_way() {
     assert_eq!((folder.read("x.npy"), folder.file_count()), (b"old".to_vec(), 2));
 }
 
-#[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn the_old_output_survives_a_kill_half_way_through_the_write() {
     let folder = Folder::with("p.npz", &Problem::closed_box(40, 48).npz());
     folder.write("x.npy", b"old");
-    // The system kills a process whose file outgrows this limit.
-    let script = "ulimit -c 0; ulimit -f 4; exec \"$0\" solve p.npz --out x.npy --device cpu";
+    // The system kills a process whose file outgrows the limit, unless it ignores that signal.
+    let script = "ulimit -c 0; ulimit -f 4; \
+        exec env --default-signal=XFSZ \"$0\" solve p.npz --out x.npy --device cpu";
     assert_eq!(folder.shell(script).output().unwrap().status.code(), None);
     assert_eq!(folder.read("x.npy"), b"old");
 }
