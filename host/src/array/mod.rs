@@ -174,7 +174,7 @@ impl<T: Element> DeviceArray<T> {
     ) -> Result<&Buffer<T::Bits>> {
         if self.order != order {
             let [expected, found] = [order, self.order].map(|order| format!("in {order:?} order"));
-            return Err(Error::Argument { name: array, expected, found });
+            return Err(Error::argument(array, found, expected));
         }
         self.device().is(device).then_some(&self.buffer).ok_or(Error::WrongDevice { array })
     }

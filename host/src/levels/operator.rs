@@ -51,8 +51,7 @@ impl Operator {
     ) -> Result<Self> {
         let lane_count = lanes.len();
         if lane_count == 0 {
-            let (expected, found) = ("at least one lane".to_owned(), "empty".to_owned());
-            return Err(Error::Argument { name: "lanes", expected, found });
+            return Err(Error::argument("lanes", "empty", "at least one lane"));
         }
         check_count("lanes", lane_count)?;
         let mut operator = Self::without_rows(form, masks.map(Grid::new), lane_count)?;

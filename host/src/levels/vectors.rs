@@ -41,7 +41,7 @@ impl Level {
         let name = vector.name();
         let miscounted = |found| {
             let expected = format!("one for each of {} lanes", self.lanes());
-            Error::Argument { name, expected, found: format!("{found} arrays") }
+            Error::argument(name, format!("{found} arrays"), expected)
         };
         let mut arrays = lanes.into_iter();
         let mut values = host_vec(self.operator.rows.len())?;
@@ -52,7 +52,7 @@ impl Level {
                 let value = if grid.is_unknown(cell) { value } else { 0.0 };
                 if !value.is_finite() {
                     let found = format!("{value} in lane {lane}, cell {:?}", grid.position(cell));
-                    return Err(Error::Argument { name, expected: "finite values".into(), found });
+                    return Err(Error::argument(name, found, "finite values"));
                 }
                 values.push(value);
             }

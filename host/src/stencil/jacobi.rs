@@ -75,12 +75,9 @@ impl Jacobi {
         let source = T::nearest(-self.dx.min(self.dy).powi(2) * x.max(y));
         let in_range = source.into().is_finite() && source.into().abs() >= T::SMALLEST_NORMAL;
         if !([self.dx, self.dy].iter().all(|step| *step > 0.0 && step.is_finite()) && in_range) {
-            return Err(Error::Argument {
-                name: "the spacing",
-                expected: "positive, finite numbers whose squares the arrays' type can hold"
-                    .to_owned(),
-                found: format!("dx = {:?}, dy = {:?}", self.dx, self.dy),
-            });
+            let found = format!("dx = {:?}, dy = {:?}", self.dx, self.dy);
+            let expected = "positive, finite numbers whose squares the arrays' type can hold";
+            return Err(Error::argument("the spacing", found, expected));
         }
         Ok(Weights { x: T::nearest(x), y: T::nearest(y), source })
     }

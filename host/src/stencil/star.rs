@@ -77,9 +77,8 @@ impl Star {
         if let Schedule::Tiles(tile) = self.schedule
             && tile.contains(&0)
         {
-            let (expected, found) =
-                ("at least one cell along each axis".to_owned(), format!("{tile:?}"));
-            return Err(Error::Argument { name: "the tile", expected, found });
+            let expected = "at least one cell along each axis";
+            return Err(Error::argument("the tile", format!("{tile:?}"), expected));
         }
 
         let order = b.order();
