@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use std::path::Path;
 use xshell::cmd;
 
-/// Crates that only the command needs.
-const COMMAND_ONLY: [&str; 5] = ["clap", "indicatif", "png", "serde_json", "zip"];
+/// The crates of the `cli` feature, less `encoding_rs`, which the library's reader needs too.
+const COMMAND_ONLY: &str = "alphanumeric-sort anyhow clap clap_complete colorous crc32fast \
+    fastrand half indicatif libloading ndarray-npy png serde serde_json tempfile tiff zip";
 
 /// Checks the last commit, since that is what `cargo install --git` sees.
 pub fn check(workspace: &Workspace) -> Result<()> {
@@ -58,9 +59,8 @@ fn depend_on_packages(workspace: &Workspace, folder: &Path) -> Result<()> {
     shell.write_file("Cargo.toml", manifest)?;
     cmd!(shell, "cargo run --release").run()?;
     let tree = cmd!(shell, "cargo tree --prefix none").read()?;
-    let stray = tree
-        .lines()
-        .find(|line| COMMAND_ONLY.iter().any(|name| line.starts_with(&format!("{name} "))));
+    let mut built = tree.lines().filter_map(|line| line.split(' ').next());
+    let stray = built.find(|&name| COMMAND_ONLY.split(' ').any(|only| only == name));
     ensure!(stray.is_none(), "the library alone builds {}", stray.unwrap_or_default());
     Ok(())
 }
