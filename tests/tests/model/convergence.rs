@@ -1,7 +1,9 @@
 //! Iteration counts in volumes, and with periodic sides.
 
+use crate::solve;
 use lanegrid::Device;
 use lanegrid::poisson::{Direction, Equation, Medium, Model, Status};
+use lanegrid_tests::diffusion::Case;
 use lanegrid_tests::families::{FAMILIES, generate};
 use lanegrid_tests::volumes::{self, VOLUMES};
 use lanegrid_tests::{devices, fast_devices};
@@ -126,6 +128,29 @@ fn a_plane_with_a_dominant_reaction_takes_two_iterations() {
         let equation = Equation::new(Medium::new(shape)).reaction(reaction);
         for device in devices() {
             assert!(iterations(device, &equation, &shape) <= 2, "{reaction} on {device:?}");
+        }
+    }
+}
+
+/// These need the cycle in `f64`, on conductances that `f32` holds exactly and on others.
+#[test]
+fn barely_anchored_planes_and_volumes_converge() {
+    let rng = &mut SmallRng::seed_from_u64(0);
+    for (shape, base) in [(&[70, 90][..], 2.0), (&[17, 18, 20], 2.0), (&[17, 18, 20], 2.1_f64)] {
+        let mut case = Case::of(ArrayD::ones(shape));
+        for direction in 0..shape.len() {
+            let mut faces = shape.to_vec();
+            faces[case.axis(direction)] += 1;
+            let conductivity = || base.powi(rng.random_range(0..10));
+            case.k[direction] = ArrayD::from_shape_simple_fn(faces, conductivity);
+        }
+        let noise = case.f.mapv(|_| rng.random_range(-1.0..1.0));
+        case.f = &noise - noise.mean().unwrap();
+        case.sigma.fill(0.5_f64.powi(46));
+        for device in devices() {
+            let (u, _) = solve(device, &case.equation(), &case.f, shape);
+            let (residual, rounding) = case.residual(&u.view());
+            assert!(residual <= 1e-10 + rounding, "{residual:e} on {device:?}");
         }
     }
 }
