@@ -1,4 +1,4 @@
-//! Which tests run under memcheck, where code is about fifty times slower.
+//! Which tests run under memcheck, where code is many times slower.
 
 /// One program of integration tests. Tests are named by any part of their path.
 pub struct Suite {
@@ -33,7 +33,7 @@ pub const SUITES: [Suite; 8] = [
     Suite { name: "levels", quick: &["a_lane_has_the_same_bits"], left_out: &["seventy_thousand"] },
     Suite {
         name: "model",
-        quick: &["properties::", "an_implicit_step", "new_boundary_values"],
+        quick: &["properties::", "barely_anchored", "an_implicit_step", "new_boundary_values"],
         left_out: &["every_family"],
     },
     Suite {
@@ -43,7 +43,7 @@ pub const SUITES: [Suite; 8] = [
     },
     Suite {
         name: "solver",
-        quick: &["properties::", "each_sealed_pocket"],
+        quick: &["properties::", "each_sealed_pocket", "rounding_in_ap", "barely_anchored"],
         left_out: &["every_family", "seventy_thousand"],
     },
     Suite {
@@ -53,7 +53,12 @@ pub const SUITES: [Suite; 8] = [
     },
     Suite {
         name: "stencil",
-        quick: &["its_csr_operator", "host_arrays_may_start", "device_arrays_work"],
+        quick: &[
+            "its_csr_operator",
+            "the_border_of_rhs",
+            "host_arrays_may_start",
+            "device_arrays_work",
+        ],
         left_out: &["large_grids"],
     },
 ];
