@@ -2,6 +2,9 @@
 //!
 //! A kernel is a `#[repr(C)]` struct of its arguments that implements [`simt::Kernel`]. Its body
 //! is a sequence of phases over a [`simt::Block`], and [`entry`] names it for the launcher.
+//!
+//! Your own kernels may rely on [`simt`], [`abi::LaneLevel`] and [`sparse::slice::Rows`]. All else
+//! is public only for the crate `lanegrid`, and changes with it.
 
 #![no_std]
 #![cfg_attr(

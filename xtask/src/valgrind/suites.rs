@@ -43,7 +43,13 @@ pub const SUITES: [Suite; 8] = [
     },
     Suite {
         name: "solver",
-        quick: &["properties::", "each_sealed_pocket", "rounding_in_ap", "barely_anchored"],
+        quick: &[
+            "properties::",
+            "each_sealed_pocket",
+            "rounding_in_ap",
+            "barely_anchored",
+            "a_small_lane",
+        ],
         left_out: &["every_family", "seventy_thousand"],
     },
     Suite {

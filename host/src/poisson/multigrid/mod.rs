@@ -19,6 +19,7 @@ pub use iteration::Stopping;
 use super::grid::Shape;
 use super::run::Watch;
 use super::{LaneReport, Report, Run};
+use crate::array::host_zeros;
 use crate::{Device, Float, Result};
 use finest::Finest;
 use hierarchy::Hierarchy;
@@ -124,7 +125,9 @@ impl Multigrid {
 
     /// What the last solve took off `b`, with a lane axis.
     pub fn removed_source(&self) -> Result<ArrayD<f64>> {
-        let mut means = ArrayD::zeros([vec![self.lanes], self.shape().axes()].concat());
+        let shape = [vec![self.lanes], self.shape().axes()].concat();
+        let zeros = host_zeros(&shape)?;
+        let mut means = ArrayD::from_shape_vec(shape, zeros).expect("it has that many");
         let work = self.iteration.as_ref().map(|iteration| &iteration.workspace);
         if let Some((work, projection)) =
             work.and_then(|work| Some((work, work.projection.as_ref()?)))
