@@ -17,6 +17,12 @@ pub(super) trait Memory: Copy {
     fn claim_shared(self, thread: u32, address: u64) -> u32;
     fn barrier(self);
     fn await_earlier(self) {}
+
+    /// Runs a team, whose barriers do not hold the other threads.
+    #[inline(always)]
+    fn team(self, body: impl FnOnce()) {
+        body();
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -161,7 +167,10 @@ impl<M: Memory> Block for LoopBlock<M> {
     fn team(self, threads: u32, body: impl FnOnce(Self)) {
         debug_assert!(threads <= self.threads && (M::IS_SERIAL || threads.is_multiple_of(WARP)));
         self.sync();
-        body(Self { threads, ..self });
+        self.memory.team(
+            #[inline(always)]
+            || body(Self { threads, ..self }),
+        );
     }
 
     #[inline(always)]

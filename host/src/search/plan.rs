@@ -134,7 +134,7 @@ pub(super) fn suspects(threshold: u32, region: &Region) -> f64 {
     corners(region) / 4.0 * chance_of(threshold, 360)
 }
 
-/// The corners across a survey: `most`, or so many that its suspects fill half a queue.
+/// The corners across a survey: `most`, or so many that a strip has half of [`MOST_RECORDS`] as suspects.
 pub(super) fn survey_columns(threshold: u32, region: &Region, most: u64) -> u64 {
     let height = region.height.min((SURVEY_PERIODS * PERIOD).into());
     let column = Region { width: 1, height, rows: region.rows.min(STRIP_ROWS), ..*region };
@@ -145,8 +145,8 @@ pub(super) fn survey_columns(threshold: u32, region: &Region, most: u64) -> u64 
 /// [`bitmap_cost`] as the times of the two do on a GPU.
 fn survey_cost(threshold: u32, region: &Region, most: u64) -> f64 {
     let columns = survey_columns(threshold, region, most);
-    let surveys = region.rows.div_ceil(STRIP_ROWS) * region.periods().div_ceil(SURVEY_PERIODS);
-    let lines = f64::from(surveys) * f64::from((region.rows.min(STRIP_ROWS) + MARGIN).max(128));
+    let strips = region.rows.div_ceil(STRIP_ROWS) * region.periods().div_ceil(SURVEY_PERIODS);
+    let lines = f64::from(strips) * f64::from((region.rows.min(STRIP_ROWS) + MARGIN).max(128));
     let families = region.width.div_ceil(columns) * u64::from(Roster::FAMILIES);
     let bounds = lines * (1.4 * region.width as f64 + 200.0 * families as f64);
     // The first bound has the tail of about 372 chunks, and 3 more for a box's corners.

@@ -5,7 +5,7 @@ use crate::{Device, Result};
 use lanegrid_kernels::search::{Queue, Record};
 use lanegrid_kernels::simt::Const;
 
-/// The most records in a queue: 32 MiB. One corner's classes, or one candidate's hits, always fit.
+/// The most hits or classes in a queue: 32 MiB. One corner's classes, or one candidate's hits, always fit.
 pub(super) const MOST_RECORDS: u64 = 1 << 21;
 
 /// A [`Queue`] that grows up to a limit.

@@ -5,7 +5,7 @@ use super::launch::Launcher;
 use super::order::Part;
 use super::query::Goal;
 use super::records::MOST_RECORDS;
-use super::survey::SURVEY_ROWS;
+use super::survey::MOST_SURVEY_ROWS;
 use super::{Hit, Keep, QueryError, Search, Stream, order};
 use crate::{Device, Result};
 use lanegrid_kernels::search::{Record, Region};
@@ -104,7 +104,7 @@ impl Searcher {
                 done += part.candidates();
             } else {
                 let is_pattern = matches!(self.search.goal, Goal::Pattern(_));
-                let layer = if is_pattern { 1 } else { SURVEY_ROWS };
+                let layer = if is_pattern { 1 } else { MOST_SURVEY_ROWS };
                 let halves = part.halves(layer).expect("one candidate's records fit into a queue");
                 pending.extend(halves.into_iter().rev());
             }

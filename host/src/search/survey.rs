@@ -19,7 +19,7 @@ const COLUMN_BYTES: usize = 2 * (STRIP_ROWS + MARGIN) as usize;
 const MOST_STRIPS: u64 = 3;
 
 /// The rows of such a survey.
-pub(super) const SURVEY_ROWS: u64 = MOST_STRIPS * STRIP_ROWS as u64;
+pub(super) const MOST_SURVEY_ROWS: u64 = MOST_STRIPS * STRIP_ROWS as u64;
 
 /// The memory for surveys.
 pub(super) struct Surveyor {

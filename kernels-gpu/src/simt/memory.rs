@@ -218,7 +218,7 @@ impl<T: Plain> Mut<T> {
         thread.store(Space::Streamed, self.0, index, value);
     }
 
-    /// The same memory, for a launch that only reads it.
+    /// The same memory, for a launch that only reads it, or a reader [`Via`] a space that sees writes.
     #[inline(always)]
     pub const fn read_only(self) -> Const<T> {
         Const::at(self.0)

@@ -62,7 +62,7 @@ impl<V: Real> Stepper<V> {
     }
 
     /// Steps until every lane has stopped, and returns how many want an `f64` cycle: none, if
-    /// the solve is cancelled. `steps` counts those of the whole solve.
+    /// the solve is cancelled. `steps` follows those of the whole solve, to compare with forecasts.
     ///
     /// # Safety
     /// `work` and its hierarchy are those that `self` was made for, and [`r`](Self::r) holds the
@@ -73,16 +73,19 @@ impl<V: Real> Stepper<V> {
         watch: &mut Watch<'_>,
         steps: &mut u64,
     ) -> Result<u64> {
-        let (plan, stride) = match &mut self.steps.all {
-            Some(all) if !watch.is_watched() => (all, u32::MAX),
-            _ => (&mut self.steps.one, 1),
-        };
+        if let Some(all) = self.steps.all.as_mut().filter(|_| !watch.is_watched()) {
+            // SAFETY: passed on from the caller.
+            unsafe { all.replay() }?;
+            let progress = work.progress.get(0)?;
+            *steps = progress.forecast;
+            return Ok(progress.retries);
+        }
         // A step does nothing in a lane that has stopped, so one too many does no harm.
         let mut forecast = 0;
         while watch.goes_on(&work.states)? {
             // SAFETY: passed on from the caller.
-            unsafe { plan.replay() }?;
-            *steps += u64::from(stride);
+            unsafe { self.steps.one.replay() }?;
+            *steps += 1;
             if *steps >= forecast {
                 let progress = work.progress.get(0)?;
                 if progress.stopped == u64::from(work.cells.lanes) {

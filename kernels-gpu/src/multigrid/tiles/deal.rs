@@ -1,4 +1,5 @@
-//! Which thread holds which of a tile's nodes. No result depends on that.
+//! Which thread holds which of a tile's nodes. A smoother's result does not depend on that, but a
+//! sum over the tile does.
 
 use super::Tile;
 use crate::simt::{Block, Const, Mut, Plain, Space, Thread, Via, WARP, array};
@@ -6,8 +7,10 @@ use crate::tuning::{SERIAL_TILE_RUN, TILE_NODES, TILE_RUN, WINDOW_THREADS};
 
 /// The nodes to a thread with which a window's block holds a tile.
 pub(super) const LONG_RUN: usize = (TILE_NODES / WINDOW_THREADS) as usize;
+const _: () =
+    assert!(TILE_RUN < SERIAL_TILE_RUN && LONG_RUN < SERIAL_TILE_RUN, "a run tells its stride");
 
-/// Where a part of the cycle runs.
+/// Where a part of the cycle runs, which also sets its [`weights`](Self::weights).
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Setting {
     /// In a launch of its own, which starts early.

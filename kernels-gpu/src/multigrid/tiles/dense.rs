@@ -3,7 +3,7 @@
 use super::{Level, Setting, Task, Tile, Tiles, Visit};
 use crate::block::butterfly;
 use crate::multigrid::coarsen::{Edge, Graph};
-use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
+use crate::simt::{Atomic, Block, Kernel, Launch, Mut, Real, Shared, Thread, WARP, fma};
 use crate::tuning::DENSE_NODES;
 
 /// Threads that share a row.
@@ -189,12 +189,6 @@ impl<V: Real> Kernel for SolveDense<V> {
 }
 
 impl<V: Real> Level<V> {
-    /// The inverse of a dense tile.
-    #[inline(always)]
-    pub(super) fn inverse(&self, ordinal: u32) -> Const<f64> {
-        self.inverses.skip(ordinal as usize * self.inverse_size as usize)
-    }
-
     /// [`SolveDense`] on one tile, of which a thread has at most `N` entries.
     #[inline(always)]
     pub(super) fn solve_dense<const N: usize>(
@@ -204,7 +198,7 @@ impl<V: Real> Level<V> {
         setting: Setting,
     ) {
         let (size, b) = (task.tile.count, Shared::<f64>::START);
-        let inverse = self.inverse(task.tile.ordinal);
+        let inverse = self.inverses.skip(task.tile.ordinal as usize * self.inverse_size as usize);
         let entries = block.local(|thread| {
             let (mut entries, (row, _)) = ([0.0; N], row_and_column(thread));
             let size = if row < size { size } else { 0 };
