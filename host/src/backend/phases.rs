@@ -17,12 +17,6 @@ pub(super) trait Memory: Copy {
     fn claim_shared(self, thread: u32, address: u64) -> u32;
     fn barrier(self);
     fn await_earlier(self) {}
-
-    /// Runs a team, whose barriers do not hold the other threads.
-    #[inline(always)]
-    fn team(self, body: impl FnOnce()) {
-        body();
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -164,13 +158,8 @@ impl<M: Memory> Block for LoopBlock<M> {
     }
 
     #[inline(always)]
-    fn team(self, threads: u32, body: impl FnOnce(Self)) {
-        debug_assert!(threads <= self.threads && (M::IS_SERIAL || threads.is_multiple_of(WARP)));
-        self.sync();
-        self.memory.team(
-            #[inline(always)]
-            || body(Self { threads, ..self }),
-        );
+    fn narrowed(self, threads: u32) -> Self {
+        if M::IS_SERIAL { Self { threads: threads.min(self.threads), ..self } } else { self }
     }
 
     #[inline(always)]

@@ -10,11 +10,9 @@ use core::mem::MaybeUninit;
 global_asm!(".extern .shared .align 16 .b8 lanegrid_shared[];");
 
 unsafe extern "C" {
-    // Unlike `asm!`, intrinsics are convergent: the optimiser keeps them out of branches.
+    // Unlike `asm!`, the intrinsic is convergent: the optimiser keeps it out of branches.
     #[link_name = "llvm.nvvm.shfl.sync.idx.i32"]
     fn warp_shuffle_idx(mask: u32, value: u32, source: u32, clamp: u32) -> u32;
-    #[link_name = "llvm.nvvm.barrier.cta.sync.aligned.count"]
-    fn barrier(number: u32, threads: u32);
 }
 
 /// The running thread, which also stands for its block.
@@ -22,8 +20,6 @@ unsafe extern "C" {
 struct Gpu {
     thread: u32,
     block: u32,
-    /// The threads of its [team](Block::team).
-    team: Option<u32>,
 }
 
 /// The body of an entry point.
@@ -38,11 +34,7 @@ pub(crate) unsafe fn run<K: Kernel>(kernel: &K) {
     }
     // SAFETY: reads special registers.
     let block = unsafe {
-        Gpu {
-            thread: nvptx::_thread_idx_x() as u32,
-            block: nvptx::_block_idx_x() as u32,
-            team: None,
-        }
+        Gpu { thread: nvptx::_thread_idx_x() as u32, block: nvptx::_block_idx_x() as u32 }
     };
     kernel.run(block);
     if K::STARTS_EARLY {
@@ -257,7 +249,7 @@ impl Block for Gpu {
     #[inline(always)]
     fn threads(self) -> u32 {
         // SAFETY: reads a special register.
-        self.team.unwrap_or(unsafe { nvptx::_block_dim_x() as u32 })
+        unsafe { nvptx::_block_dim_x() as u32 }
     }
 
     #[inline(always)]
@@ -312,22 +304,8 @@ impl Block for Gpu {
 
     #[inline(always)]
     fn sync(self) {
-        // SAFETY: all threads of the block or team reach it, since phases cannot nest.
-        unsafe {
-            match self.team {
-                Some(threads) => barrier(1, threads),
-                None => nvptx::_syncthreads(),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn team(self, threads: u32, body: impl FnOnce(Self)) {
-        self.sync();
-        let member = Self { team: Some(threads), ..self.afresh() };
-        if member.thread < threads {
-            body(member);
-        }
+        // SAFETY: all threads of the block reach it, since phases cannot nest.
+        unsafe { nvptx::_syncthreads() };
     }
 
     #[inline(always)]
@@ -338,7 +316,7 @@ impl Block for Gpu {
             asm!("mov.u32 {}, %tid.x;", "mov.u32 {}, %ctaid.x;", out(reg32) thread, out(reg32) block, options(nostack));
             core::hint::assert_unchecked(thread < 1024);
         }
-        Self { thread, block, ..self }
+        Self { thread, block }
     }
 
     #[inline(always)]

@@ -154,9 +154,12 @@ pub trait Block: Reader {
     /// Waits for all threads. What any of them wrote before is visible to all of them after.
     fn sync(self);
 
-    /// After a barrier, runs `body` on a block of only the first `threads`: whole warps, unless it
-    /// [is serial](Self::IS_SERIAL). The others go on to the next barrier, and must touch nothing of the team's before it.
-    fn team(self, threads: u32, body: impl FnOnce(Self));
+    /// The block for work that needs only the first `threads`: whole warps, if it shuffles. A
+    /// [serial](Self::IS_SERIAL) one leaves out the others, and any other keeps them for its barriers.
+    #[inline(always)]
+    fn narrowed(self, _threads: u32) -> Self {
+        self
+    }
 
     /// Waits for all earlier launches, in a kernel that [starts early](Kernel::STARTS_EARLY).
     fn await_earlier(self);

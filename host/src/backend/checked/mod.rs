@@ -150,12 +150,6 @@ impl Memory for &RefCell<&mut Machine> {
         self.borrow_mut().clock.pass_barrier();
     }
 
-    fn team(self, body: impl FnOnce()) {
-        let start = self.borrow().clock;
-        body();
-        self.borrow_mut().clock.leave_team(start);
-    }
-
     fn await_earlier(self) {
         self.borrow_mut().early.has_waited = true;
     }

@@ -13,7 +13,6 @@ enum Bug {
     None,
     NoBarrierBeforeRead,
     NoBarrierBeforeOverwrite,
-    TrustsATeamsBarrier,
     ThreadsShareAnOutput,
     BlocksShareAnOutput,
     OverwritesAnotherBlocksInput,
@@ -62,12 +61,7 @@ impl Kernel for Reverse {
             }
             self.count.atomic(thread, 0_u32, Atomic::Add, 1);
         });
-        if self.bug == Bug::TrustsATeamsBarrier {
-            block.team(THREADS, |team| {
-                team.each(|thread| tile.set(thread, thread.index(), 0));
-                team.sync();
-            });
-        } else if self.bug != Bug::NoBarrierBeforeRead {
+        if self.bug != Bug::NoBarrierBeforeRead {
             block.sync();
         }
         block.each(|thread| {
@@ -132,7 +126,7 @@ fn races_are_caught() {
         [Bug::BlocksShareAnOutput, Bug::OverwritesAnotherBlocksInput, Bug::ReadsAnAtomic];
     assert_caught(Fault::Race, &within_a_block);
     assert_caught(Fault::Race, &between_blocks);
-    assert_caught(Fault::Race, &[Bug::OverwritesItsReadOnlyInput, Bug::TrustsATeamsBarrier]);
+    assert_caught(Fault::Race, &[Bug::OverwritesItsReadOnlyInput]);
 }
 
 #[test]

@@ -9,8 +9,6 @@ pub(super) struct Clock {
     launch: u64,
     block: u64,
     phase: u64,
-    /// The phase after the last barrier that all running threads took part in.
-    ordered: u64,
 }
 
 impl Clock {
@@ -26,12 +24,6 @@ impl Clock {
 
     pub fn pass_barrier(&mut self) {
         self.phase += 1;
-        self.ordered = self.phase;
-    }
-
-    /// Forgets the barriers since `start`, which only a team has passed.
-    pub fn leave_team(&mut self, start: Self) {
-        self.ordered = start.ordered;
     }
 
     fn in_other_block(self, touch: Touch) -> bool {
@@ -41,7 +33,7 @@ impl Clock {
     /// Whether nothing orders `earlier` before what `thread` does now.
     fn is_concurrent(self, earlier: Touch, thread: u16) -> bool {
         let other_thread = earlier.thread() != thread || thread >= ATOMICALLY;
-        self.in_other_block(earlier) || (earlier.phase() >= self.ordered && other_thread)
+        self.in_other_block(earlier) || (earlier.phase() == self.phase && other_thread)
     }
 }
 

@@ -25,7 +25,7 @@ pub(super) trait Pass: Copy {
 }
 
 impl Setting {
-    /// Waits until the vectors are written, unless a team's barrier has seen to that.
+    /// Waits until the vectors are written, unless [`begin`](Self::begin) has seen to that.
     #[inline(always)]
     pub fn wait(self, block: impl Block) {
         if self == Self::Alone {
@@ -33,28 +33,27 @@ impl Setting {
         }
     }
 
-    /// Runs a pass on as many threads as suit the tile.
+    /// The block for a part that needs so many `threads`. Within a block, that takes a barrier.
+    #[inline(always)]
+    pub fn begin<B: Block>(self, block: B, threads: u32) -> B {
+        if self == Self::Alone {
+            return block.narrowed(threads);
+        }
+        block.sync();
+        block.afresh().narrowed(threads)
+    }
+
+    /// Runs a pass with as many nodes to a thread as suit the tile.
     #[inline(always)]
     pub fn deal<B: Block>(self, block: B, tile: Tile, pass: impl Pass) {
-        if B::IS_SERIAL {
-            block.team(
-                tile.count.div_ceil(SERIAL_TILE_RUN as u32),
-                #[inline(always)]
-                |team| pass.run::<SERIAL_TILE_RUN>(team, Dealt(tile), self),
-            );
-        } else if self == Self::Alone {
-            pass.run::<TILE_RUN>(block, Dealt(tile), self);
-        } else {
-            let is_small = tile.count <= block.threads();
-            let run = if is_small { 1 } else { LONG_RUN as u32 };
-            block.team(
-                tile.count.div_ceil(run * WARP) * WARP,
-                #[inline(always)]
-                |team| match is_small {
-                    true => pass.run::<1>(team, Dealt(tile), self),
-                    false => pass.run::<LONG_RUN>(team, Dealt(tile), self),
-                },
-            );
+        let block = self.begin(block, tile.count.div_ceil(SERIAL_TILE_RUN as u32));
+        match self {
+            _ if B::IS_SERIAL => pass.run::<SERIAL_TILE_RUN>(block, Dealt(tile), self),
+            Self::Alone => pass.run::<TILE_RUN>(block, Dealt(tile), self),
+            Self::Within if tile.count <= block.threads() => {
+                pass.run::<1>(block, Dealt(tile), self)
+            }
+            Self::Within => pass.run::<LONG_RUN>(block, Dealt(tile), self),
         }
     }
 }

@@ -94,25 +94,15 @@ impl Levels {
             let stage @ Stage { level, nodes } = stage(depth);
             if depth > 0 && number == 0 {
                 let (mut part, shares) = (0, nodes.count << level.sharing);
-                block.team(
-                    block.threads().min(shares.next_multiple_of(WARP)),
-                    #[inline(always)]
-                    |team| {
-                        while part * team.threads() < shares {
-                            level.restrict(team, task(nodes), part, Within);
-                            part += 1;
-                        }
-                    },
-                );
+                let block = Within.begin(block, shares.next_multiple_of(WARP));
+                while part * block.threads() < shares {
+                    level.restrict(block, task(nodes), part, Within);
+                    part += 1;
+                }
             }
             if nodes.count <= self.dense_nodes {
-                block.team(
-                    dense::threads(nodes.count),
-                    #[inline(always)]
-                    |team| {
-                        level.solve_dense::<DENSE_ENTRIES>(team, task(nodes), Within);
-                    },
-                );
+                let block = Within.begin(block, dense::threads(nodes.count));
+                level.solve_dense::<DENSE_ENTRIES>(block, task(nodes), Within);
                 break;
             }
             let (tile, next) = stage.tile(number);
