@@ -84,3 +84,12 @@ fn bad_sparse_input_names_the_file_and_leaves_the_old_output() {
     }
     assert_eq!((folder.read("out.npy"), folder.file_count()), (b"old".to_vec(), 5));
 }
+
+#[test]
+fn the_help_has_an_example_of_each_job() {
+    for job in ["spmv", "owners"] {
+        for help in ["--help", "sparse --help", &format!("sparse {job} --help")] {
+            assert!(Folder::new().text(help, 0).contains(&format!("\n  lanegrid sparse {job}")));
+        }
+    }
+}
