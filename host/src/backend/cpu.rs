@@ -123,9 +123,7 @@ impl<const AVX2: bool> Direct<AVX2> {
     fn locate<T>(self, space: Space, address: u64) -> *mut T {
         match space {
             Space::Shared => self.shared.wrapping_add(address as usize).cast(),
-            Space::Global | Space::ReadOnly | Space::Prompt | Space::Streamed => {
-                pointer(address).cast()
-            }
+            _ => pointer(address).cast(),
         }
     }
 }

@@ -44,10 +44,7 @@ impl Plan {
     pub fn record(device: &Device, record: impl FnOnce(&mut Recorder)) -> Result<Self> {
         let mut recorder = Recorder::default();
         record(&mut recorder);
-        Self::new(device, recorder)
-    }
-
-    pub fn new(device: &Device, Recorder(steps): Recorder) -> Result<Self> {
+        let Recorder(steps) = recorder;
         let graph = match device.backend() {
             Backend::Cuda(gpu) if !steps.is_empty() => {
                 let mut graph = gpu.graph_builder()?;

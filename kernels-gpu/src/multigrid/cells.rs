@@ -62,6 +62,13 @@ impl Cells {
         (column < self.width).then_some(row * self.width + column)
     }
 
+    /// The place of a run of four cells in an array without padding, and how many of them it has.
+    #[inline(always)]
+    pub fn unpadded_quad(self, quad: u32) -> (u32, u32) {
+        let (row, column) = (quad / (self.pitch() / 4), quad % (self.pitch() / 4) * 4);
+        (row * self.width + column, (self.width - column).min(4))
+    }
+
     /// Where a cell of `grid` lies in its lane.
     #[inline(always)]
     pub fn padded(self, grid: Grid, [x, y, z]: Point) -> u32 {

@@ -119,7 +119,7 @@ crate::entry::entries! {
     [finest_assemble_f32, finest_assemble_f64]: AssembleUser, barriers = 1;
     [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
     [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
-    [plane_resident_f32, plane_resident_f64]: Resident, barriers = 41, registers = [128, 128];
+    [plane_resident_f32, plane_resident_f64]: Resident, barriers = 49, registers = [128, 128];
     [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1, registers = [80, 80];
     [plane_residual_f64_f32, plane_residual_f64_f64]: ExactPlaneResidual, barriers = 1;
     [volume_relax_f32, volume_relax_f64]: Relax, barriers = 0;
@@ -135,6 +135,6 @@ crate::entry::entries! {
     [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 3, registers = [64, 128];
     [krylov_advance_f32, krylov_advance_f64]: Advance, barriers = 0;
     [transfer_measure_f32, transfer_measure_f64]: Measure, barriers = 1;
-    [transfer_load_f32, transfer_load_f64]: Load, barriers = 0;
+    [transfer_load_f32, transfer_load_f64]: Load, barriers = 3;
     [transfer_store_f32, transfer_store_f64]: Store, barriers = 1;
 }

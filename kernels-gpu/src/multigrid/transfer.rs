@@ -1,11 +1,15 @@
 //! Between the user's arrays and the solver's padded, scaled ones.
 
-use super::krylov::{Iterates, Lane};
+use super::krylov::{Begin, Iterates, Lane};
 use super::scale::shift;
 use super::{Cells, Magnitude, Peaks, orphan};
 use crate::block::{reduce, reduce_bytes};
 use crate::field::Values;
-use crate::simt::{Atomic, Block, Const, Kernel, Launch, Mut, Plain, Reader, Real, Shared};
+use crate::simt::{
+    Atomic, Block, Const, Kernel, Launch, Mut, Plain, Quad, Reader, Real, Shared, array,
+};
+use crate::tuning::SUM_RUN;
+use core::hint::select_unpredictable;
 
 /// A user's array, in C order without padding.
 #[derive(Clone, Copy)]
@@ -38,13 +42,15 @@ pub struct Source<T> {
 }
 
 impl<T: Real> Source<T> {
-    /// `b` at a cell of the padded layout, or 0 if that is masked.
+    /// `b` at four cells of the padded layout, with 0 where they are masked, as padding is.
     #[inline(always)]
-    fn get(self, reader: impl Reader, lane: u32, cell: u32) -> f64 {
-        let parents = self.parents.skip(self.cells.start(self.cells.operator(lane)));
-        let value = self.cells.unpadded(cell).map(|place| self.b.lane(lane).get(reader, place));
-        let open = parents.get(reader, cell) != orphan::MASKED;
-        value.filter(|_| open).map_or(0.0, T::into)
+    fn get(self, reader: impl Reader, lane: u32, quad: u32) -> [f64; 4] {
+        let (cells, b) = (self.cells, self.b.lane(lane));
+        let parents = self.parents.skip(cells.start(cells.operator(lane)));
+        let Quad(parents) = parents.cast::<Quad<u32>>().get(reader, quad);
+        let (first, count) = cells.unpadded_quad(quad);
+        let values: [T; 4] = array(|k| b.get(reader, first + (count - 1).min(k as u32)));
+        array(|k| select_unpredictable(parents[k] != orphan::MASKED, values[k].into(), 0.0))
     }
 }
 
@@ -58,54 +64,95 @@ pub struct Measure<T> {
     pub peaks: Mut<u64>,
 }
 
+impl<T: Real> Measure<T> {
+    /// Whether a lane spans several blocks. Otherwise [`Load`] measures it by itself.
+    #[inline(always)]
+    pub fn is_needed(&self) -> bool {
+        self.source.cells.quads::<SUM_RUN>().blocks() > 1
+    }
+
+    /// Hands the largest magnitude in a block's cells to `finish`. One barrier.
+    #[inline(always)]
+    fn with<B: Block>(&self, block: B, finish: impl Fn(B::Thread, u64)) {
+        let strips = self.source.cells.quads::<SUM_RUN>();
+        let lane = strips.lane(block);
+        let peaks = strips.fold(
+            block,
+            0,
+            #[inline(always)]
+            |thread, peak, quad| {
+                let b = self.source.get(thread, lane, quad);
+                *peak = (0..4).fold(*peak, |peak, k| peak.max(Magnitude::of(b[k]).0));
+            },
+        );
+        reduce(block, Shared::START, peaks, u64::max, finish);
+    }
+}
+
 impl<T: Real> Kernel for Measure<T> {
     fn launch(&self) -> Launch {
-        self.source.cells.strips().launch(reduce_bytes::<u64>())
+        self.source.cells.quads::<SUM_RUN>().launch(reduce_bytes::<u64>())
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let strips = self.source.cells.strips();
-        let lane = strips.lane(block);
-        let peaks = strips.fold(block, 0, |thread, peak, cell| {
-            *peak = Magnitude::of(self.source.get(thread, lane, cell)).0.max(*peak);
-        });
-        let store = |thread, peak| self.peaks.atomic(thread, lane, Atomic::Max, peak);
-        reduce(block, Shared::START, peaks, u64::max, store);
+        let lane = self.source.cells.quads::<SUM_RUN>().lane(block);
+        self.with(block, |thread, peak| self.peaks.atomic(thread, lane, Atomic::Max, peak));
     }
 }
 
-/// Scales `b` to about 1. A lane that is not finite becomes zeros.
+/// Scales `b` to about 1, and starts a solve of it. A lane that is not finite becomes zeros.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Load<T> {
-    /// `b`.
-    pub source: Source<T>,
-    /// The scales.
-    pub peaks: Peaks,
-    /// The solver's `b`.
-    pub b: Mut<f64>,
+    /// The launch before, if that is needed.
+    pub measure: Measure<T>,
+    /// Each operator's largest [`Magnitude`].
+    pub operators: Const<u64>,
+    /// The start, whose `b` it writes.
+    pub begin: Begin,
 }
+
+/// In shared memory, the peak follows the scratch of a reduction.
+const PEAK_AT: u32 = reduce_bytes::<u64>();
 
 impl<T: Real> Kernel for Load<T> {
     fn launch(&self) -> Launch {
-        self.source.cells.strips().launch(0)
+        Launch { shared_bytes: PEAK_AT + size_of::<u64>() as u32, ..self.begin.launch() }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let (cells, strips) = (self.source.cells, self.source.cells.strips());
-        let lane = strips.lane(block);
-        let scale = self.peaks.of(block, cells, lane).map(|[_, source]| source.normaliser());
-        let b = self.b.skip(cells.start(lane));
-        strips.each(block, |thread, lane, cell| {
-            let value = self.source.get(thread, lane, cell);
-            b.set(thread, cell, scale.map_or(0.0, |scale| value * scale));
+        let Measure { source: source @ Source { cells, .. }, peaks } = self.measure;
+        let lane = cells.quads::<SUM_RUN>().lane(block);
+        let peak = Magnitude(if self.measure.is_needed() {
+            peaks.get(block, lane)
+        } else {
+            let shared = Shared::at(PEAK_AT.into());
+            self.measure.with(block, |thread, peak| {
+                peaks.set(thread, lane, peak);
+                shared.set(thread, 0_u32, peak);
+            });
+            block.sync();
+            shared.get(block, 0_u32)
         });
+        let operator = Magnitude(self.operators.get(block, cells.operator(lane)));
+        let scale = peak.max(operator).is_finite().then_some(peak.normaliser());
+        let b = self.begin.b.skip(cells.start(lane)).cast();
+        self.begin.with(
+            block,
+            #[inline(always)]
+            |thread, quad| {
+                let given = source.get(thread, lane, quad);
+                let scaled = array(|k| scale.map_or(0.0, |scale| given[k] * scale));
+                b.set(thread, quad, Quad(scaled));
+                scaled
+            },
+        );
     }
 }
 
-/// Scales the user's guess as `x` is scaled.
+/// Puts the user's guess, scaled, into the first copy of `x`, and zero into the second.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct LoadGuess {
@@ -117,8 +164,8 @@ pub struct LoadGuess {
     pub peaks: Peaks,
     /// The guess.
     pub guess: Values,
-    /// The solver's `x`.
-    pub x: Mut<f64>,
+    /// The iterates.
+    pub x: Iterates,
 }
 
 impl Kernel for LoadGuess {
@@ -136,7 +183,8 @@ impl Kernel for LoadGuess {
             let open = parents.get(thread, cell) != orphan::MASKED;
             let guess = |place| shift(self.guess.get(thread, lane, place), -exponent);
             let value = cells.unpadded(cell).filter(|_| open).map_or(0.0, guess);
-            self.x.skip(cells.start(lane)).set(thread, cell, value);
+            self.x.pick(0).skip(cells.start(lane)).set(thread, cell, value);
+            self.x.pick(1).skip(cells.start(lane)).set(thread, cell, 0.0);
         });
     }
 }
@@ -173,7 +221,8 @@ impl<T: Real> Kernel for Store<T> {
         let lane = strips.lane(block);
         let exponent = self.peaks.exponent_of_x(block, cells, lane);
         let parents = self.parents.skip(cells.start(cells.operator(lane)));
-        let x = self.x.pick(self.lanes.get(block, lane).best).skip(cells.start(lane));
+        let state = self.lanes.get(block, lane);
+        let x = self.x.pick(state.best).skip(cells.start(lane));
         let answer = self.answer.skip(lane as usize * (cells.rows * cells.width) as usize);
         let changed = strips.fold(block, 0_u32, |thread, changed, cell| {
             let Some(place) = cells.unpadded(cell) else { return };
@@ -182,7 +231,7 @@ impl<T: Real> Kernel for Store<T> {
                 answer.set(thread, place, T::nearest(if masked { 0.0 } else { f64::NAN }));
                 return;
             };
-            let exact = x.get(thread, cell);
+            let exact = if state.is_best_at_zero() { 0.0 } else { x.get(thread, cell) };
             let rounded = T::nearest(shift(exact, exponent));
             answer.set(thread, place, rounded);
             let returned = shift(rounded.into(), -exponent);

@@ -80,8 +80,8 @@ macro_rules! load {
         match $space {
             Space::ReadOnly => asm!(concat!("ld.global.nc", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(pure, readonly, nostack)),
-            Space::Streamed => asm!(concat!("ld.global.cs", $shape), $(out($class) $word,)+
-                in(reg64) $address, options(readonly, nostack)),
+            Space::Streamed | Space::Fleeting => asm!(concat!("ld.global.cs", $shape),
+                $(out($class) $word,)+ in(reg64) $address, options(readonly, nostack)),
             Space::Global | Space::Prompt => asm!(concat!("ld.global", $shape), $(out($class) $word,)+
                 in(reg64) $address, options(readonly, nostack)),
             Space::Shared => asm!(concat!("ld.shared", $shape), $(out($class) $word,)+
@@ -96,7 +96,7 @@ macro_rules! store {
         match $space {
             Space::Shared => asm!(concat!("st.shared", $shape), in(reg32) shared_address($address),
                 $(in($class) $word,)+ options(nostack)),
-            Space::Streamed => asm!(concat!("st.global.cs", $shape), in(reg64) $address,
+            Space::Fleeting => asm!(concat!("st.global.cs", $shape), in(reg64) $address,
                 $(in($class) $word,)+ options(nostack)),
             _ => asm!(concat!("st.global", $shape), in(reg64) $address,
                 $(in($class) $word,)+ options(nostack)),

@@ -49,8 +49,10 @@ pub enum Space {
     ReadOnly,
     /// The same, by a load that the assembler does not put off until its use.
     Prompt,
-    /// Device memory that is not needed again soon: the caches drop it first.
+    /// The same, where it is not needed again soon: the caches drop it first.
     Streamed,
+    /// Device memory that the launch may write, and that the caches drop first.
+    Fleeting,
     /// The block's shared memory.
     Shared,
 }
@@ -215,7 +217,7 @@ impl<T: Plain> Mut<T> {
     /// Writes an element that is not needed soon, and spares the caches for those that are.
     #[inline(always)]
     pub fn stream_out(self, thread: impl Thread, index: impl Index, value: T) {
-        thread.store(Space::Streamed, self.0, index, value);
+        thread.store(Space::Fleeting, self.0, index, value);
     }
 
     /// The same memory, for a launch that only reads it, or a reader [`Via`] a space that sees writes.

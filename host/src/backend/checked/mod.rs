@@ -111,7 +111,7 @@ impl Machine {
 impl Memory for &RefCell<&mut Machine> {
     fn load<T: Plain>(self, thread: u32, space: Space, start: u64, index: usize) -> T {
         let address = index.locate::<T>(space, start);
-        let read_only = matches!(space, Space::ReadOnly | Space::Prompt);
+        let read_only = matches!(space, Space::ReadOnly | Space::Prompt | Space::Streamed);
         let access = if read_only { Access::ReadOnly } else { Access::Read };
         let mut value = zeroed();
         self.borrow_mut().access((thread, space, address), access, |from: *mut T| {

@@ -7,12 +7,13 @@ use crate::Result;
 use crate::buffer::Buffer;
 use lanegrid_kernels::multigrid::Cells;
 use lanegrid_kernels::multigrid::coarsen::Rules;
-use lanegrid_kernels::tuning::DENSE_NODES;
+use lanegrid_kernels::tuning::{DENSE_NODES, RESIDENT_DENSE_NODES};
 
 /// The most nodes that make a last level. An inverse of `n²` values should stay small beside the
-/// lane's own arrays.
+/// lane's own arrays. A lane that one block solves may have a larger one, which saves it a level.
 pub(super) fn dense_nodes(cells: Cells) -> u32 {
-    (cells.per_lane().isqrt() / 2).clamp(8, DENSE_NODES)
+    let side = cells.per_lane().isqrt();
+    (side / 2).min(DENSE_NODES).max((side * 3 / 4).clamp(8, RESIDENT_DENSE_NODES))
 }
 
 /// The levels of a batch's operators.

@@ -5,6 +5,7 @@ use super::hierarchy::Hierarchy;
 use super::stepper::Stepper;
 use super::workspace::Workspace;
 use crate::backend::Plan;
+use crate::buffer::host_vec;
 use crate::poisson::run::Watch;
 use crate::{Float, Result};
 use lanegrid_kernels::field::Values;
@@ -24,7 +25,7 @@ pub struct Stopping {
 
 /// A workspace with its launches. They point into it and into the hierarchy that it was made for.
 pub(super) struct Iteration {
-    /// Takes its floating means off `b`.
+    /// Takes its floating means off `b`, and begins again.
     project: Plan,
     /// From the scaled guess to the residual of the better start. Made when first needed.
     warm: Option<Plan>,
@@ -35,6 +36,8 @@ pub(super) struct Iteration {
     finish: Plan,
     /// The residuals of the answers that changed.
     verify: Plan,
+    /// The lanes after the last solve. Fresh pages would cost more than the copy.
+    states: Vec<Lane>,
     pub workspace: Workspace,
 }
 
@@ -51,6 +54,7 @@ impl Iteration {
                     Mut::NULL,
                     recorder,
                 );
+                recorder.push(work.begin(single.r()));
             }
         })?;
         let finish = Plan::record(device, |recorder| {
@@ -65,7 +69,18 @@ impl Iteration {
             work.record_residual(hierarchy, work.answers(), changed, single.r(), recorder);
             recorder.push(Verify { lanes: work.lanes(), changed, residual: work.residual_norms() });
         })?;
-        Ok(Self { project, warm: None, single, double: None, finish, verify, workspace: work })
+        let mut states = host_vec(lanes)?;
+        states.resize(lanes, Lane::default());
+        Ok(Self {
+            project,
+            warm: None,
+            single,
+            double: None,
+            finish,
+            verify,
+            states,
+            workspace: work,
+        })
     }
 
     /// Solves every lane, from zero or from what `answer` holds, and returns their final states.
@@ -81,11 +96,10 @@ impl Iteration {
         b: UserArray<B>,
         answer: Mut<X>,
         watch: &mut Watch<'_>,
-    ) -> Result<Vec<Lane>> {
+    ) -> Result<&[Lane]> {
         let (device, work) = (hierarchy.finest.device(), &mut self.workspace);
-        work.peaks.fill(0)?;
         let (cells, parents) = (work.cells, hierarchy.finest.parents.input());
-        let source = Source { cells, parents, b };
+        let measure = Measure { source: Source { cells, parents, b }, peaks: work.peaks.output() };
         let peaks =
             Peaks { operators: hierarchy.finest.peaks.input(), sources: work.peaks.input() };
         let (begin, nothing) =
@@ -106,20 +120,16 @@ impl Iteration {
         // SAFETY: the workspace was sized from `hierarchy` and `cells`, and is borrowed
         // exclusively. The rest is passed on from the caller.
         unsafe {
-            device.run(Measure { source, peaks: work.peaks.output() })?;
-            device.run(Load { source, peaks, b: work.b.output() })?;
+            if measure.is_needed() {
+                work.peaks.fill(0)?;
+                device.run(measure)?;
+            }
+            device.run(Load { measure, operators: peaks.operators, begin })?;
             self.project.replay()?;
-            device.run(begin)?;
             device.run(start)?;
             if watch.is_warm() {
                 let guess = Values::array(answer.read_only(), hierarchy.finest.shape.cells());
-                device.run(LoadGuess {
-                    cells,
-                    parents,
-                    peaks,
-                    guess,
-                    x: work.iterates().pick(0),
-                })?;
+                device.run(LoadGuess { cells, parents, peaks, guess, x: work.iterates() })?;
                 let r = self.single.r();
                 let warm = self.warm.take().map_or_else(|| warm_start(hierarchy, work, r), Ok)?;
                 self.warm.insert(warm).replay()?;
@@ -136,7 +146,8 @@ impl Iteration {
             device.run(Store { cells, parents, lanes, peaks, x, answer, changed })?;
             self.verify.replay()?;
         }
-        work.states.to_vec()
+        work.states.read(0, &mut self.states)?;
+        Ok(&self.states)
     }
 }
 

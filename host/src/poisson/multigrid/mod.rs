@@ -116,7 +116,7 @@ impl Multigrid {
         let (iteration, mut watch) = (self.iteration.as_mut().expect("prepared"), Watch::new(run));
         // SAFETY: `iteration` was made for `hierarchy`; the rest is passed on from the caller.
         let states = unsafe { iteration.solve(&self.hierarchy, stopping, b, x, &mut watch) }?;
-        watch.record(&states);
+        watch.record(states);
         let components = self.hierarchy.floating_components.iter().cycle();
         let lanes =
             states.iter().zip(components).map(|(lane, &count)| LaneReport::new(lane, count));

@@ -56,8 +56,7 @@ impl Workspace {
     pub fn begin(&self, r: Mut<f32>) -> Begin {
         Begin {
             cells: self.cells,
-            b: self.b.input(),
-            x: self.x[1].output(),
+            b: self.b.output(),
             r,
             norms: self.norms.output().cast(),
             progress: self.progress.output(),

@@ -9,7 +9,7 @@ use core::mem::offset_of;
 /// Relative residuals below this are the rounding of `b`'s means.
 const NOISE: f64 = 16.0 * f64::EPSILON;
 
-/// Sets each lane's goal from its first residual, with the second copy of `x` as its iterate.
+/// Sets each lane's goal from its first residual, with the second copy of `x` standing for zero.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Start {
@@ -55,6 +55,7 @@ impl Kernel for Start {
                 source,
                 removed,
                 residual,
+                of_zero: residual,
                 earlier: residual,
                 goal,
                 aim: goal * self.margin * self.margin,
@@ -65,7 +66,7 @@ impl Kernel for Start {
                 best: 1,
                 ..Lane::default()
             };
-            self.lanes.store(thread, block.index(), lane, non_finite);
+            self.lanes.store(thread, block.index(), lane.stopping(non_finite));
         });
     }
 }
@@ -97,7 +98,7 @@ impl Kernel for AdoptGuess {
         sum(block, Shared::START, shares, |thread, [residual, _]| {
             if residual < lane.residual {
                 let lane = Lane { residual, earlier: residual, current: 0, best: 0, ..lane };
-                self.lanes.store(thread, block.index(), lane, false);
+                self.lanes.store(thread, block.index(), lane.stopping(false));
             } else {
                 self.rejected.set(thread, block.index(), 1);
             }
@@ -159,7 +160,8 @@ impl Kernel for Judge {
         }
         let shares = block.local(|thread| self.residual.share(block, thread));
         sum(block, Shared::START, shares, |thread, norms| {
-            self.lanes.judge(thread, block.index(), lane, norms, self.retries);
+            let verdict = lane.judge(norms, !self.retries.is_null());
+            self.lanes.publish(thread, block.index(), verdict, self.retries);
         });
     }
 }

@@ -47,7 +47,46 @@ pub struct Lanes {
     pub count: u32,
 }
 
+/// A lane after a step.
+#[derive(Clone, Copy)]
+pub(crate) struct Verdict {
+    pub lane: Lane,
+    /// Whether it has stopped for want of an `f64` cycle.
+    wants_retry: bool,
+}
+
 impl Lane {
+    /// The same lane, stopped if it is finished or `stuck`.
+    #[inline(always)]
+    pub(super) fn stopping(self, stuck: bool) -> Self {
+        if stuck || self.is_finished() {
+            Self { stopped: 1, current: self.best, ..self }
+        } else {
+            self
+        }
+    }
+
+    /// Judges the step that led to `[‖r‖², ‖diag(A) x‖²]`.
+    #[inline(always)]
+    pub(crate) fn judge(self, [residual, size]: [f64; 2], can_retry: bool) -> Verdict {
+        let mut lane = Self { current: 1 - self.best, iterations: self.iterations + 1, ..self };
+        // Rounding `x` alone leaves a residual of about `ε ‖diag(A) x‖ / 4`.
+        let at_rounding = residual <= 4.0 * f64::EPSILON * f64::EPSILON * size;
+        let stalled = at_rounding && residual > 0.8 * lane.residual;
+        lane.stalls = if stalled { lane.stalls + 1 } else { 0 };
+        if residual < lane.residual {
+            (lane.residual, lane.best) = (residual, lane.current);
+        }
+        let mut stuck = lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
+        let settled = lane.residual <= SETTLED * SETTLED * lane.source;
+        let may_gain = can_retry && !lane.is_finished() && !settled;
+        if may_gain && lane.iterations.is_multiple_of(PERIOD) {
+            stuck |= lane.residual > PROGRESS * lane.earlier;
+            lane.earlier = lane.residual;
+        }
+        Verdict { lane: lane.stopping(stuck), wants_retry: may_gain && stuck }
+    }
+
     #[inline(always)]
     fn is_finished(&self) -> bool {
         self.residual <= self.aim || self.iterations >= self.limit
@@ -75,55 +114,31 @@ impl Lanes {
             .atomic(thread, 0_u32, operation, value);
     }
 
+    /// Writes a lane's state, and counts it if it has stopped.
     #[inline(always)]
-    pub(super) fn store(
-        self,
-        thread: impl Thread,
-        index: u32,
-        mut lane: Lane,
-        stuck: bool,
-    ) -> Lane {
-        if stuck || lane.is_finished() {
-            (lane.stopped, lane.current) = (1, lane.best);
+    pub(super) fn store(self, thread: impl Thread, index: u32, lane: Lane) {
+        if lane.stopped != 0 {
             self.count(thread, offset_of!(Progress, stopped), Atomic::Add, 1);
         }
         self.states.set(thread, index, lane);
-        lane
     }
 
-    /// What [`Judge`] does for a lane that has taken a step. It returns the new state.
+    /// Tells the host of a verdict.
     #[inline(always)]
-    pub(crate) fn judge(
+    pub(crate) fn publish(
         self,
         thread: impl Thread,
         index: u32,
-        lane: Lane,
-        [residual, size]: [f64; 2],
+        verdict: Verdict,
         retries: Mut<u64>,
-    ) -> Lane {
-        let mut lane = Lane { current: 1 - lane.best, iterations: lane.iterations + 1, ..lane };
-        // Rounding `x` alone leaves a residual of about `ε ‖diag(A) x‖ / 4`.
-        let at_rounding = residual <= 4.0 * f64::EPSILON * f64::EPSILON * size;
-        let stalled = at_rounding && residual > 0.8 * lane.residual;
-        lane.stalls = if stalled { lane.stalls + 1 } else { 0 };
-        if residual < lane.residual {
-            (lane.residual, lane.best) = (residual, lane.current);
+    ) {
+        let Verdict { lane, wants_retry } = verdict;
+        if wants_retry {
+            retries.set(thread, index, 1);
+            self.count(thread, offset_of!(Progress, retries), Atomic::Add, 1);
         }
-        let mut stuck = lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
-        let settled = lane.residual <= SETTLED * SETTLED * lane.source;
-        if !retries.is_null() && !lane.is_finished() && !settled {
-            if lane.iterations.is_multiple_of(PERIOD) {
-                stuck |= lane.residual > PROGRESS * lane.earlier;
-                lane.earlier = lane.residual;
-            }
-            if stuck {
-                retries.set(thread, index, 1);
-                self.count(thread, offset_of!(Progress, retries), Atomic::Add, 1);
-            }
-        }
-        if !stuck && !lane.is_finished() {
-            self.count(thread, offset_of!(Progress, forecast), Atomic::Max, lane.forecast().into());
-        }
-        self.store(thread, index, lane, stuck)
+        let forecast = if lane.stopped == 0 { lane.forecast() } else { lane.iterations };
+        self.count(thread, offset_of!(Progress, forecast), Atomic::Max, forecast.into());
+        self.store(thread, index, lane);
     }
 }

@@ -32,6 +32,8 @@ pub struct Lane {
     pub removed: f64,
     /// The least residual so far, with those means taken off.
     pub residual: f64,
+    /// The residual of `x = 0`.
+    pub of_zero: f64,
     /// What `residual` was at the start of this period.
     pub earlier: f64,
     /// The residual that counts as solved.
@@ -57,10 +59,16 @@ pub struct Lane {
 }
 
 impl Lane {
-    /// Whether its latest iterate is the zero that it began with, which need not be read.
+    /// Whether its latest iterate is the zero that it began with, which is not in memory.
     #[inline(always)]
     pub(super) fn is_at_zero(&self) -> bool {
         self.iterations == 0 && self.current == 1
+    }
+
+    /// The same for its best iterate.
+    #[inline(always)]
+    pub(super) fn is_best_at_zero(&self) -> bool {
+        self.residual == self.of_zero
     }
 }
 
@@ -76,7 +84,7 @@ pub struct Step {
     pub energy: f64,
 }
 
-crate::plain!(Lane = 104, Step = 24);
+crate::plain!(Lane = 112, Step = 24);
 
 impl Step {
     /// Whether the step after this one has a `p` to read.

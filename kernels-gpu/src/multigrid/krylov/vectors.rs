@@ -26,9 +26,7 @@ pub struct Begin {
     /// The batch.
     pub cells: Cells,
     /// `b`.
-    pub b: Const<f64>,
-    /// The second copy of `x`.
-    pub x: Mut<f64>,
+    pub b: Mut<f64>,
     /// `r`.
     pub r: Mut<f32>,
     /// Each block's share of `‖b‖²`.
@@ -55,17 +53,29 @@ impl Kernel for Begin {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
+        let lane = self.cells.quads::<SUM_RUN>().lane(block);
+        let b = self.b.skip(self.cells.start(lane)).read_only().cast::<Quad<f64>>();
+        self.with(block, |thread, quad| b.get(thread, quad).0);
+    }
+}
+
+impl Begin {
+    /// A block's work, where `b(thread, quad)` gives four cells of its lane.
+    #[inline(always)]
+    pub(crate) fn with<B: Block>(&self, block: B, b: impl Fn(B::Thread, u32) -> [f64; 4]) {
         let strips = self.cells.quads::<SUM_RUN>();
         let lane = strips.lane(block);
-        let start = self.cells.start(lane);
-        let (b, x, r) =
-            (self.b.skip(start).cast::<Quad<f64>>(), self.x.skip(start), self.r.skip(start));
-        let squares = strips.fold(block, [0.0], |thread, [sum], quad| {
-            let b = b.get(thread, quad).0;
-            x.cast().set(thread, quad, Quad([0.0_f64; 4]));
-            r.cast().set(thread, quad, Quad(array(|k| b[k] as f32)));
-            *sum += fma(b[0], b[0], b[2] * b[2]) + fma(b[1], b[1], b[3] * b[3]);
-        });
+        let r = self.r.skip(self.cells.start(lane));
+        let squares = strips.fold(
+            block,
+            [0.0],
+            #[inline(always)]
+            |thread, [sum], quad| {
+                let b = b(thread, quad);
+                r.cast().set(thread, quad, Quad(array(|k| b[k] as f32)));
+                *sum += fma(b[0], b[0], b[2] * b[2]) + fma(b[1], b[1], b[3] * b[3]);
+            },
+        );
         sum(block, Shared::START, squares, |thread, total| {
             self.norms.set(thread, block.index(), total);
             if block.index() == lane * strips.blocks() {
@@ -203,8 +213,13 @@ impl Kernel for Settle {
         let strips = self.cells.quads::<1>();
         let start = self.cells.start(strips.lane(block));
         let [to, from] = self.x.0.map(|x| x.skip(start).cast::<Quad<f64>>());
-        if self.lanes.get(block, strips.lane(block)).best != 0 {
-            strips.each(block, |thread, _, quad| to.set(thread, quad, from.get(thread, quad)));
+        let lane = self.lanes.get(block, strips.lane(block));
+        if lane.best != 0 {
+            strips.each(block, |thread, _, quad| {
+                let best =
+                    if lane.is_best_at_zero() { Quad([0.0; 4]) } else { from.get(thread, quad) };
+                to.set(thread, quad, best);
+            });
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::deal::Pass;
 use super::gather::{Gather, Vector, gather_bytes};
-use super::smooth::{DEGREE, Unknowns, values, vector_bytes};
+use super::smooth::{Unknowns, values, vector_bytes};
 use super::{Dealt, Level, Mixture, Setting, Task, Visit};
 use crate::multigrid::is_node;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array, fma};
@@ -94,7 +94,7 @@ impl<V: Real> Pass for Down<'_, V> {
                 unknowns
             },
         );
-        tile.smooth(block, &mut unknowns, 1..DEGREE, setting);
+        tile.smooth(block, &mut unknowns, 1, setting);
         block.sync();
         let residuals = level.output.skip(2 * start);
         block.map(
@@ -106,7 +106,7 @@ impl<V: Real> Pass for Down<'_, V> {
                     tile.store(
                         thread,
                         residuals,
-                        unknowns.defects(thread, values(DEGREE), far_weights),
+                        unknowns.defects(thread, values(setting.weights().len()), far_weights),
                     );
                     tile.store(thread, residuals.skip(level.nodes), unknowns.u);
                 }
@@ -294,7 +294,7 @@ impl<V: Real> Pass for Up<'_, V> {
                 Unknowns::new(rows, b, start)
             },
         );
-        tile.smooth(block, &mut unknowns, 0..DEGREE, setting);
+        tile.smooth(block, &mut unknowns, 0, setting);
         block
             .map(&unknowns, |thread, unknowns| tile.store(thread, level.z.skip(start), unknowns.u));
     }

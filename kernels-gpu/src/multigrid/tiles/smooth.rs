@@ -8,21 +8,22 @@ use super::{Dealt, Setting};
 use crate::multigrid::reciprocal;
 use crate::simt::{Block, Reader, Real, Shared, Thread, array, fma};
 use crate::tuning::TILE_NODES;
-use core::ops::Range;
 
-/// Jacobi steps in each half.
-pub const DEGREE: usize = 5;
+/// Jacobi steps in each half, in a launch of its own.
+pub const DEGREE: usize = Setting::Alone.weights().len();
 
 impl Setting {
-    /// The reciprocal roots of the Chebyshev polynomial on `[a, 2]`:
-    /// `1 / (1 + a/2 + (1 − a/2) cos((k + ½) π / 5))`.
+    /// The reciprocal roots of the Chebyshev polynomial of degree `n` on `[a, 2]`:
+    /// `1 / (1 + a/2 + (1 − a/2) cos((k + ½) π / n))`.
     #[inline(always)]
-    pub(super) fn weights(self) -> [f32; DEGREE] {
+    pub(super) const fn weights(self) -> &'static [f32] {
         match self {
             // a = 0.14.
-            Self::Alone => [0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.390_329],
-            // a = 0.08: a small lane has no accelerated level, and more sweeps on its finest.
-            Self::Within => [0.512_029, 0.623_335, 0.961_538, 2.102_05, 7.874_9],
+            Self::Alone => &[0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.390_329],
+            // a = 0.035: a small lane has no accelerated level. This order amplifies rounding least.
+            Self::Within => {
+                &[0.692_621, 4.010_418, 0.982_801, 0.506_235, 16.769_15, 0.560_02, 1.691_449]
+            }
         }
     }
 }
@@ -106,16 +107,17 @@ impl<const RUN: usize> Dealt<RUN> {
         }
     }
 
-    /// These Jacobi steps, of which the first has been published to. One barrier each.
+    /// The Jacobi steps from `first` on, which has been published to. One barrier each.
     #[inline(always)]
     pub(super) fn smooth<B: Block, V: Real>(
         self,
         block: B,
         unknowns: &mut B::Local<Unknowns<V, RUN>>,
-        sweeps: Range<usize>,
+        first: usize,
         setting: Setting,
     ) {
-        for sweep in sweeps {
+        for sweep in first..setting.weights().len() {
+            let weight = setting.weights()[sweep];
             block.sync();
             block.update(
                 unknowns,
@@ -125,7 +127,7 @@ impl<const RUN: usize> Dealt<RUN> {
                         let far_weights =
                             array(|step| (FAR_STIFFNESS * unknowns.rows.far_weights[step]).into());
                         let defects = unknowns.defects(thread, values(sweep), far_weights);
-                        unknowns.correct(setting.weights()[sweep], defects);
+                        unknowns.correct(weight, defects);
                         self.publish(thread, unknowns.u, sweep + 1);
                     }
                 },

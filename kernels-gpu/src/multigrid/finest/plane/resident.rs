@@ -57,7 +57,7 @@ pub struct Resident<T> {
 }
 
 /// No halo limits them. Two more pairs take a twentieth of a step, and save one step in eight.
-const SWEEPS: Sweeps = Sweeps { pairs: 3, stretch: [1.3, 1.5] };
+const SWEEPS: Sweeps = Sweeps { pairs: 3, stretch: [1.3, 1.42], overcorrection: 1.1 };
 
 /// The new iterate lies over the rims and `r`, from the step until its residual is known.
 const X: Shared<f64> = Shared::START;
@@ -159,6 +159,7 @@ impl<T: Real> Resident<T> {
         let (level, lane) = (&self.smoother, block.index());
         let start = level.cells.start(lane);
         let p = self.recurrence.p.skip(start);
+        let step = self.state.cast::<u8>().skip(offset_of!(Lane, step)).cast::<Step>();
         let patches = level.ascend(
             block,
             lane,
@@ -175,15 +176,14 @@ impl<T: Real> Resident<T> {
             &patches,
             #[inline(always)]
             |thread, &(mut patch)| {
-                let direction = self.state.get(thread, 0_u32).step.has_direction();
+                let direction = step.get(thread, 0_u32).has_direction();
                 let finished = level.finish(block, thread, &mut patch, p.read_only(), direction);
                 let state = self.state.get(thread, 0_u32);
                 let x = self.recurrence.x.pick(state.current).skip(start).read_only();
                 let access = level.access(thread).if_present(!state.is_at_zero());
-                (finished, access.load(Via(Space::Streamed, thread), x, 0.0))
+                (finished, access.load(Via(Space::Fleeting, thread), x, 0.0))
             },
         );
-        let step = self.state.cast::<u8>().skip(offset_of!(Lane, step)).cast::<Step>();
         let products = block.map(&finished, |_, (finished, _)| finished.products);
         sum(block, level.room.scratch, products, |thread, products| {
             step.set(thread, 0_u32, step.get(thread, 0_u32).next(products));
@@ -193,7 +193,7 @@ impl<T: Real> Resident<T> {
             &mut finished,
             #[inline(always)]
             |thread, (finished, old)| {
-                let (access, step) = (level.access(thread), self.state.get(thread, 0_u32).step);
+                let (access, step) = (level.access(thread), step.get(thread, 0_u32));
                 let new: [_; SIDE] = array(
                     #[inline(always)]
                     |y| step.take(finished.z[y], finished.p[y], old[y]),
@@ -238,9 +238,11 @@ impl<T: Real> Resident<T> {
             level.room.scratch.cast(),
             block.map(&residuals, |_, &(_, norms)| norms),
             |thread, norms| {
-                let state =
-                    lanes.judge(thread, lane, self.state.get(thread, 0_u32), norms, retries);
-                self.state.set(thread, 0_u32, state);
+                let verdict = self.state.get(thread, 0_u32).judge(norms, true);
+                self.state.set(thread, 0_u32, verdict.lane);
+                if self.pauses != 0 || verdict.lane.stopped != 0 {
+                    lanes.publish(thread, lane, verdict, retries);
+                }
             },
         );
         block.map(&residuals, |thread, (r, _)| {

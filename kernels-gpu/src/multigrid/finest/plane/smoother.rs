@@ -72,15 +72,15 @@ pub(super) struct Sweeps {
     pub pairs: u32,
     /// How far those of a pair overshoot, by colour. The first and the last are exact.
     pub stretch: [f32; 2],
+    /// The factor on level 1's correction, which is constant on each parent's cells and so too small
+    /// for smooth errors.
+    pub overcorrection: f32,
 }
 
 impl Sweeps {
     /// The most for which a window's halo is wide enough. The stretch saves one step in thirty.
-    pub const WITH_HALO: Self = Self { pairs: 1, stretch: [1.0, 1.4] };
+    pub const WITH_HALO: Self = Self { pairs: 1, stretch: [1.0, 1.4], overcorrection: 1.08 };
 }
-
-/// Level 1 underestimates smooth errors, since its values are constant on each parent's cells.
-const OVERCORRECTION: f32 = 1.08;
 
 /// What both halves of a cycle work on.
 #[derive(Clone, Copy)]
@@ -220,7 +220,7 @@ impl<V: Real> Smoother<V> {
         &self,
         block: B,
         lane: u32,
-        Sweeps { pairs, stretch }: Sweeps,
+        Sweeps { pairs, stretch, .. }: Sweeps,
         equations: impl Fn(B::Thread) -> (Coefficients, Field<V>),
     ) {
         let mut patches = block.local(
@@ -269,7 +269,7 @@ impl<V: Real> Smoother<V> {
         &self,
         block: B,
         lane: u32,
-        Sweeps { pairs, stretch }: Sweeps,
+        Sweeps { pairs, stretch, overcorrection }: Sweeps,
         (correction, space): (Const<V>, Space),
         given: impl Fn(B::Thread) -> Given<V>,
     ) -> B::Local<Patch<V>> {
@@ -287,7 +287,7 @@ impl<V: Real> Smoother<V> {
                     parents.of(k).map_or(V::ZERO, |node| correction.get(Via(space, thread), node))
                 };
                 let inherited: Half<V> = array(inherited);
-                let start = array(|k| fma(OVERCORRECTION.into(), inherited[k], red[k / 4][k % 4]));
+                let start = array(|k| fma(overcorrection.into(), inherited[k], red[k / 4][k % 4]));
                 let mut patch = Patch::new(&coefficients, &r);
                 patch.u[RED] = start;
                 Self::publish(thread, &patch.u, RED);
