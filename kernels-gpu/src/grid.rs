@@ -69,6 +69,19 @@ impl Grid {
         with(at, axis, moved)
     }
 
+    /// The [`place`](Self::place) of the [`wrapped`](Self::wrapped) cell, by one addition.
+    #[inline(always)]
+    pub fn place_across(self, at: Point, face: usize) -> u32 {
+        let axis = face / 2;
+        let stride = [1, self.extents[0], self.extents[0] * self.extents[1]][axis];
+        let step = if self.is_outer(at, face) {
+            stride.wrapping_sub(stride * self.extents[axis])
+        } else {
+            stride
+        };
+        self.place(at).wrapping_add(if face.is_multiple_of(2) { step } else { step.wrapping_neg() })
+    }
+
     /// Whether a cell lies across a face. On a periodic axis of one cell it is the same cell.
     #[inline(always)]
     pub fn has_across(self, at: Point, face: usize) -> bool {
@@ -106,6 +119,20 @@ impl Grid {
         let axis = face / 2;
         let end = if face.is_multiple_of(2) { self.extents[axis] - 1 } else { 0 };
         with(self.side(axis).point(place), axis, end)
+    }
+}
+
+/// Calls `body` for each face of a cell, with top and bottom only if it `is_deep`. As a loop, a CPU
+/// would not unroll it.
+#[inline(always)]
+pub(crate) fn each_face(is_deep: bool, mut body: impl FnMut(usize)) {
+    body(0);
+    body(1);
+    body(2);
+    body(3);
+    if is_deep {
+        body(4);
+        body(5);
     }
 }
 

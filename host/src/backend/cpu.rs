@@ -172,4 +172,19 @@ impl<const AVX2: bool> Memory for Direct<AVX2> {
 
     #[inline(always)]
     fn barrier(self) {}
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn prefetch(self, address: u64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a hint, which reads nothing and cannot fault.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(pointer(address).cast()) };
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[inline(always)]
+    fn in_registers<T: Plain, const N: usize>(self, values: [T; N]) -> [T; N] {
+        // SAFETY: the parameter is set only where the CPU has AVX2.
+        if AVX2 { unsafe { super::avx::in_registers(values) } } else { values }
+    }
 }

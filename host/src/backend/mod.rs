@@ -1,5 +1,7 @@
 //! The three executors behind one set of calls. Nothing above [`crate::Device`] names one.
 
+#[cfg(target_arch = "x86_64")]
+mod avx;
 mod checked;
 mod cpu;
 #[cfg_attr(not(feature = "cuda"), path = "no_cuda.rs")]

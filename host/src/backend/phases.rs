@@ -17,6 +17,13 @@ pub(super) trait Memory: Copy {
     fn claim_shared(self, thread: u32, address: u64) -> u32;
     fn barrier(self);
     fn await_earlier(self) {}
+    fn prefetch(self, _address: u64) {}
+
+    /// The same values, for [`Thread::vector`].
+    #[inline(always)]
+    fn in_registers<T: Plain, const N: usize>(self, values: [T; N]) -> [T; N] {
+        values
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +84,16 @@ impl<M: Memory> Thread for LoopThread<M> {
     #[inline(always)]
     fn claim_shared(self, address: u64) -> u32 {
         self.memory.claim_shared(self.index, address)
+    }
+
+    #[inline(always)]
+    fn prefetch(self, address: u64) {
+        self.memory.prefetch(address);
+    }
+
+    #[inline(always)]
+    fn pinned<T: Plain, const N: usize>(self, values: [T; N]) -> [T; N] {
+        self.memory.in_registers(values)
     }
 }
 
@@ -148,6 +165,15 @@ impl<M: Memory> Block for LoopBlock<M> {
             let old = *warp;
             for (place, value) in (0..).zip(warp) {
                 *value = combine(place, *value, old[(source(place) % WARP) as usize]);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fold_groups<T: Plain>(self, local: &mut Vec<T>, rounds: u32, combine: impl Fn(T, T) -> T) {
+        for round in 0..rounds {
+            for group in local.chunks_exact_mut(2 << round) {
+                group[0] = combine(group[0], group[1 << round]);
             }
         }
     }

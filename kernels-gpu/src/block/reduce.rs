@@ -32,7 +32,7 @@ pub fn reduce<B: Block, T: Plain>(
     combine: impl Fn(T, T) -> T,
     finish: impl Fn(B::Thread, T),
 ) {
-    butterfly(block, &mut values, WARP.ilog2(), &combine);
+    block.fold_groups(&mut values, WARP.ilog2(), &combine);
     block.update(&mut values, |thread, value| {
         if thread.index() % WARP == 0 {
             scratch.set(thread, thread.index() / WARP, *value);

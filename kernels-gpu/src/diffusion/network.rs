@@ -2,7 +2,7 @@
 
 use crate::block::CellStrips;
 use crate::field::Values;
-use crate::grid::{AXES, FACES, Grid, Point};
+use crate::grid::{AXES, FACES, Grid, Point, each_face};
 use crate::multigrid::Magnitude;
 use crate::multigrid::finest::{Equations, Row};
 use crate::simt::{Const, Mut, Reader};
@@ -56,12 +56,8 @@ impl Spacing {
 
     /// Calls `body` for each face that cells have.
     #[inline(always)]
-    pub(super) fn each_face(self, mut body: impl FnMut(usize)) {
-        for face in 0..FACES {
-            if face < 4 || self.axes == AXES {
-                body(face);
-            }
-        }
+    pub(super) fn each_face(self, body: impl FnMut(usize)) {
+        each_face(self.axes == AXES, body);
     }
 
     /// Calls `body` for a cell's share of the faces: the low ones, and those that end an axis.
@@ -155,7 +151,7 @@ impl Equations for Network {
             #[inline(always)]
             |face| {
                 let conductance = self.conductance(reader, lane, at, face);
-                let beyond = grid.place(grid.wrapped(at, face));
+                let beyond = grid.place_across(at, face);
                 if !(grid.has_across(at, face) && self.is_unknown(reader, lane, beyond)) {
                     sink += conductance;
                 } else if beyond != place {
@@ -212,7 +208,7 @@ impl Conditions {
         let (Network { spacing, .. }, axis) = (self.network, face / 2);
         let (grid, conductance) = (spacing.grid, self.network.conductance(reader, lane, at, face));
         let beyond = if grid.has_across(at, face) {
-            self.potential(reader, lane, grid.place(grid.wrapped(at, face)), unknown)
+            self.potential(reader, lane, grid.place_across(at, face), unknown)
         } else {
             let value = self.sides[face].get(reader, lane, grid.side_place(at, axis));
             if self.inflow_sides >> face & 1 != 0 {

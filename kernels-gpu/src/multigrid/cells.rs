@@ -75,6 +75,12 @@ impl Cells {
         (z * grid.extents[1] + y) * self.pitch() + x
     }
 
+    /// The inverse of [`padded`](Self::padded). In the padding, `x` lies outside `grid`.
+    #[inline(always)]
+    pub fn point(self, grid: Grid, cell: u32) -> Point {
+        Grid { extents: [self.pitch(), grid.extents[1], grid.extents[2]], ..grid }.point(cell)
+    }
+
     /// A walk over all runs of four cells.
     #[inline(always)]
     pub fn quads<const RUN: u32>(self) -> Strips<RUN> {

@@ -19,12 +19,13 @@ pub use scale::{Magnitude, Peaks};
 
 use crate::block::{ScanChunks, ScanTotals};
 use crate::diffusion::Network;
-use crate::simt::Real;
+use crate::simt::{Real, Thread};
+use core::hint::select_unpredictable;
 use finest::plane::{self, Ascend as PlaneAscend, Descend as PlaneDescend, Resident};
 use finest::volume::{self, Products, Prolong, Relax, Restrict};
 use finest::{Assemble, Inspect, UserOperator};
 use krylov::Advance;
-use tiles::{Ascend, DEGREE, Descend, Probe, Restrict as TilesRestrict, SolveDense};
+use tiles::{Ascend, Descend, MOST_DEGREE, Probe, Restrict as TilesRestrict, SolveDense};
 use transfer::{Load, Measure, Store};
 
 /// No node.
@@ -56,11 +57,11 @@ fn is_node(parent: u32) -> bool {
     parent < orphan::DROPPED
 }
 
-/// `1 / diagonal`, or 0 for an empty row, whose value then stays 0.
+/// Each `1 / diagonal`, or 0 for an empty row, whose value then stays 0.
 #[inline(always)]
-fn reciprocal<V: Real>(diagonal: V) -> V {
-    // As a branch, it would keep the CPU from taking several cells at once.
-    core::hint::select_unpredictable(diagonal > V::ZERO, diagonal.inverse(), V::ZERO)
+fn reciprocals<V: Real, const N: usize>(thread: impl Thread, diagonals: [V; N]) -> [V; N] {
+    let inverses = V::inverses(thread, diagonals);
+    thread.vector(|k| select_unpredictable(diagonals[k] > V::ZERO, inverses[k], V::ZERO))
 }
 
 type InspectUser<T> = Inspect<UserOperator<T>>;
@@ -129,8 +130,8 @@ crate::entry::entries! {
     [volume_residual_f32_f32, volume_residual_f32_f64]: RoundedVolumeResidual, barriers = 1, registers = [80, 80];
     [volume_residual_f64_f32, volume_residual_f64_f64]: ExactVolumeResidual, barriers = 1;
     [tiles_restrict_f32, tiles_restrict_f64]: TilesRestrict, barriers = 0;
-    [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = DEGREE, registers = [64, 128];
-    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = DEGREE + 1, registers = [64, 128];
+    [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = MOST_DEGREE, registers = [64, 128];
+    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = MOST_DEGREE + 1, registers = [64, 128];
     [tiles_solve_dense_f32, tiles_solve_dense_f64]: SolveDense, barriers = 1, registers = [128, 128];
     [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 3, registers = [64, 128];
     [krylov_advance_f32, krylov_advance_f64]: Advance, barriers = 0;

@@ -140,7 +140,7 @@ impl Kernel for Sieve {
         let mut survivors = Survivors::new(block, COMBINED_WORDS * 4);
         block.spread(0..COMBINED_WORDS, |thread, word| combined.set(thread, word, u32::MAX));
         for dz in ones(self.rows) {
-            let start = region.seed.wrapping_add(cell::z_term(region.z(row + dz))) as u32 % CLASSES;
+            let start = region.row_sum(row + dz) as u32 % CLASSES;
             let window = self.table.skip(start / 32);
             block.spread(0..COMBINED_WORDS, |thread, word| {
                 let marks = funnel(window.get(thread, word), window.get(thread, word + 1), start);

@@ -49,6 +49,12 @@ impl Region {
         self.x0.wrapping_add_unsigned(column)
     }
 
+    /// A row's part of the sums, with the first seed.
+    #[inline(always)]
+    pub(super) fn row_sum(&self, row: u32) -> u64 {
+        self.seed.wrapping_add(cell::z_term(self.z(row)))
+    }
+
     /// A row's coordinate.
     #[inline(always)]
     pub fn z(&self, row: u32) -> i32 {

@@ -1,6 +1,6 @@
 //! Floating point that gives the same bits on both targets.
 
-use super::Plain;
+use super::{Plain, Thread};
 use core::ops::{Add, Div, Mul, Sub};
 
 mod sealed {
@@ -40,8 +40,8 @@ pub trait Real:
     /// The value nearest to `value`.
     fn nearest(value: f64) -> Self;
 
-    /// `1 / self` to within a rounding or two, for a positive, normal value.
-    fn inverse(self) -> Self;
+    /// The reciprocals of positive, normal values, to within a rounding or two.
+    fn inverses<const N: usize>(thread: impl Thread, values: [Self; N]) -> [Self; N];
 
     /// See [`fma`].
     fn fused(self, factor: Self, addend: Self) -> Self;
@@ -54,7 +54,7 @@ pub fn fma<T: Real>(a: T, b: T, c: T) -> T {
 }
 
 macro_rules! real {
-    ($type:ty, $intrinsic:ident, $inverse:expr) => {
+    ($type:ty, $intrinsic:ident, $inverses:ident) => {
         impl Real for $type {
             const EPSILON: f64 = <$type>::EPSILON as f64;
             const SMALLEST_NORMAL: f64 = <$type>::MIN_POSITIVE as f64;
@@ -72,8 +72,8 @@ macro_rules! real {
             }
 
             #[inline(always)]
-            fn inverse(self) -> Self {
-                $inverse(self)
+            fn inverses<const N: usize>(thread: impl Thread, values: [Self; N]) -> [Self; N] {
+                $inverses(thread, values)
             }
 
             #[inline(always)]
@@ -87,13 +87,26 @@ macro_rules! real {
     };
 }
 
-real!(f32, fmaf32, newton_inverse);
-real!(f64, fmaf64, f64::recip);
+real!(f32, fmaf32, newton_inverses);
+real!(f64, fmaf64, exact_inverses);
 
 /// A GPU's exact division branches, which costs more than a half sweep does. Negating the
 /// exponent is within 12%, and each of Newton's steps squares the error.
 #[inline(always)]
-fn newton_inverse(value: f32) -> f32 {
-    let guess = f32::from_bits(0x7ef3_11c7_u32.wrapping_sub(value.to_bits()));
-    (0..3).fold(guess, |inverse, _| fma(inverse, fma(-value, inverse, 1.0), inverse))
+fn newton_inverses<const N: usize>(thread: impl Thread, values: [f32; N]) -> [f32; N] {
+    let guess = |value: f32| f32::from_bits(0x7ef3_11c7_u32.wrapping_sub(value.to_bits()));
+    let mut inverses: [f32; N] = thread.vector(|k| guess(values[k]));
+    let negated: [f32; N] = thread.vector(|k| -values[k]);
+    for _ in 0..3 {
+        inverses = thread.vector(
+            #[inline(always)]
+            |k| fma(inverses[k], fma(negated[k], inverses[k], 1.0), inverses[k]),
+        );
+    }
+    inverses
+}
+
+#[inline(always)]
+fn exact_inverses<const N: usize>(thread: impl Thread, values: [f64; N]) -> [f64; N] {
+    thread.vector(|k| values[k].recip())
 }

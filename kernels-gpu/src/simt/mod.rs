@@ -42,6 +42,13 @@ pub fn opaque(value: u32) -> u32 {
     value
 }
 
+/// An index, by a load of its own. A CPU would take it out of a vector, which is slower.
+#[inline(always)]
+pub fn singly(index: &u32) -> u32 {
+    // SAFETY: it is a reference.
+    if cfg!(target_arch = "nvptx64") { *index } else { unsafe { core::ptr::read_volatile(index) } }
+}
+
 /// The size of a launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch {
@@ -98,6 +105,19 @@ pub trait Thread: Reader {
     /// Adds 1 to the shared `u32` at `address` indivisibly, and returns what it held.
     fn claim_shared(self, address: u64) -> u32;
 
+    /// [`array`], in one piece. A CPU gets it in vector registers, and so takes all that leads there
+    /// by vectors too. Left to itself, its compiler does that for some elements and not for others.
+    #[inline(always)]
+    fn vector<T: Plain, const N: usize>(self, element: impl FnMut(usize) -> T) -> [T; N] {
+        self.pinned(array(element))
+    }
+
+    /// The [`vector`](Self::vector) of these values.
+    #[inline(always)]
+    fn pinned<T: Plain, const N: usize>(self, values: [T; N]) -> [T; N] {
+        values
+    }
+
     /// Hints that some block will soon read the global `address`.
     #[inline(always)]
     fn prefetch(self, _address: u64) {}
@@ -146,6 +166,17 @@ pub trait Block: Reader {
         source: impl Fn(u32) -> u32,
         combine: impl Fn(u32, T, T) -> T,
     );
+
+    /// Gives the first of every `2^rounds` threads their combined values, by a tree within their warp.
+    #[inline(always)]
+    fn fold_groups<T: Plain>(
+        self,
+        local: &mut Self::Local<T>,
+        rounds: u32,
+        combine: impl Fn(T, T) -> T,
+    ) {
+        crate::block::butterfly(self, local, rounds, combine);
+    }
 
     /// Runs `body` for each index of `range`, dealt out to the threads in turn. On the CPU that is
     /// one plain loop, which vectorises.

@@ -1,6 +1,7 @@
 //! The cycle over the coarse levels: its vectors, and the order of its launches.
 
 use super::hierarchy::Hierarchy;
+use super::schedule::Schedule;
 use super::tiles::TiledLevel;
 use crate::Result;
 use crate::backend::Recorder;
@@ -13,16 +14,6 @@ use lanegrid_kernels::multigrid::tiles::{
 };
 use lanegrid_kernels::simt::{Const, Mut, Real};
 use lanegrid_kernels::tuning::TILE_NODES;
-
-/// The levels solved by two steps of conjugate gradients, each for planes and volumes of at least
-/// so many cells. Every such level doubles the launches below it, which only a deep hierarchy repays.
-/// The `f64` cycle takes them all, since it only gets the lanes that are hard.
-const ACCELERATED: [(usize, [u32; 2]); 4] = [
-    (2, [1 << 15, 0]),
-    (4, [1 << 19, 1 << 25]),
-    (6, [1 << 25, u32::MAX]),
-    (8, [1 << 29, u32::MAX]),
-];
 
 /// The most [`Level::sharing`], in planes and volumes.
 const MOST_SHARING: [usize; 2] = [3, 5];
@@ -49,21 +40,18 @@ struct SecondStep<V> {
 pub(super) struct Cycle<V> {
     cells: Cells,
     lanes: Const<Lane>,
+    schedule: Schedule,
     levels: Vec<Vectors<V>>,
 }
 
 impl<V: Real> Cycle<V> {
     pub fn new(hierarchy: &Hierarchy, cells: Cells, lanes: Const<Lane>) -> Result<Self> {
         let (device, copies) = (hierarchy.finest.device(), cells.copies() as usize);
-        let axes = hierarchy.finest.shape.grid.axes();
+        let schedule = Schedule::new::<V>(cells, hierarchy.finest.shape.grid.axes());
         let vectors = |(index, level): (usize, &TiledLevel)| {
             let vector = |count| Buffer::unwritten(device, count * copies * level.nodes);
             let zeros = || Buffer::filled(device, copies * level.nodes, 0);
-            let listed = |&(depth, least): &(usize, [u32; 2])| {
-                depth == index + 1
-                    && (cells.per_lane() >= least[axes - 2] || V::EPSILON == f64::EPSILON)
-            };
-            let accelerated = level.smoothed.count > 0 && ACCELERATED.iter().any(listed);
+            let accelerated = level.smoothed.count > 0 && schedule.accelerates(index + 1);
             let second_step = accelerated.then(|| -> Result<_> {
                 Ok(SecondStep {
                     z: zeros()?,
@@ -77,7 +65,7 @@ impl<V: Real> Cycle<V> {
             Ok(Vectors { b, output: vector(2)?, z: vector(1)?, second_step })
         };
         let levels = hierarchy.tiled.iter().enumerate().map(vectors).collect::<Result<_>>()?;
-        Ok(Self { cells, lanes, levels })
+        Ok(Self { cells, lanes, schedule, levels })
     }
 
     /// Where the finest level puts the right-hand side of level 1. A node that it never writes
@@ -121,10 +109,11 @@ impl<V: Real> Cycle<V> {
         }
         recorder.push(SolveDense { visit: visit(tiled.dense), level });
         let visit = visit(tiled.smoothed);
+        let (polynomial, share) = self.schedule.smoothing(index + 1);
         let cycle = |level, first_step, recorder: &mut Recorder| {
-            recorder.push(Descend { visit, level, first_step });
-            let correction = self.record(hierarchy, index + 1, recorder);
-            recorder.push(Ascend { visit, level, correction });
+            recorder.push(Descend { visit, level, polynomial, first_step });
+            let correction = Correction { share, ..self.record(hierarchy, index + 1, recorder) };
+            recorder.push(Ascend { visit, level, polynomial, correction });
         };
         let Some(second) = &vectors.second_step else {
             cycle(level, FirstStep::NONE, recorder);
@@ -142,6 +131,6 @@ impl<V: Real> Cycle<V> {
             recorder.push(Probe { visit, level, step, q, products });
             recorder.push(Combine { visit, tile_starts, usual_tiles, step, products, mixtures });
         }
-        Correction { z, mixtures, nodes: level.nodes }
+        Correction { z, mixtures, ..Correction::of(&level) }
     }
 }

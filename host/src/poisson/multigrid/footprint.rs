@@ -3,9 +3,9 @@
 use crate::poisson::grid::Shape;
 use crate::{Device, Error, Result};
 
-/// For 2 and 3 axes: `b` and two iterates in `f64`, and `r`, `z`, `p` and the smoothed values in
-/// `f32`. A plane keeps half of the latter.
-const VECTOR_BYTES: [u128; 2] = [3 * 8 + 3 * 4 + 2, 3 * 8 + 4 * 4];
+/// For 2 and 3 axes: `b` and two iterates in `f64`, and `r`, `p`, `z` and the smoothed values in
+/// `f32`. A plane keeps half of the latter, and a small one has no `z`.
+const VECTOR_BYTES: [u128; 2] = [3 * 8 + 2 * 4 + 2, 3 * 8 + 4 * 4];
 
 /// Couplings and sink in `f32`, a parent and the packed stencil; in a volume, `D⁻¹` too.
 const OPERATOR_BYTES: [u128; 2] = [3 * 4 + 4 + 10, 4 * 4 + 4 + 8 + 4];

@@ -8,6 +8,7 @@ pub mod footprint;
 mod graph;
 mod hierarchy;
 mod iteration;
+mod schedule;
 mod step;
 mod stepper;
 mod sweeps;

@@ -7,7 +7,7 @@ use super::workspace::Workspace;
 use crate::Result;
 use crate::backend::{Plan, Recorder};
 use crate::buffer::Buffer;
-use lanegrid_kernels::multigrid::finest::plane::{Recurrence, Resident};
+use lanegrid_kernels::multigrid::finest::plane::{Recurrence, Resident, Smoother};
 use lanegrid_kernels::multigrid::krylov::{Advance, Aim, Judge, Partials};
 use lanegrid_kernels::multigrid::tiles::Levels;
 use lanegrid_kernels::simt::{Const, Mut, Real};
@@ -62,7 +62,7 @@ impl<V: Real> Parts<'_, V> {
 
 impl Parts<'_, f32> {
     /// One launch, for planes that fit a window.
-    pub fn resident(&self) -> Result<Steps> {
+    pub fn resident(&self, smoother: Smoother<f32>) -> Result<Steps> {
         let &Self { hierarchy: hierarchy @ Hierarchy { finest, tiled, .. }, work, cycle, vectors } =
             self;
         let levels: Vec<_> = (0..tiled.len()).map(|index| cycle.level(hierarchy, index)).collect();
@@ -71,27 +71,16 @@ impl Parts<'_, f32> {
         let coarse =
             Levels::new(list.input(), levels.len() as u32, dense_nodes(work.cells), largest);
         let coarse = (coarse, levels.first().map_or(Const::NULL, |level| level.z.read_only()));
-        let smoother = finest.smoother(work.cells, vectors);
         let (lanes, b, x, retries) =
             (work.lanes(), work.b.input(), work.iterates(), work.retries.output());
         let (recurrence, rounded) =
             (Recurrence { lanes, b, p: vectors.p, x, retries }, finest.rounded.view(0));
+        let kernel = Resident::new(smoother, coarse, recurrence, rounded);
         let plan = |pauses| {
+            let kernel = kernel.pausing(pauses);
             Plan::record(finest.device(), |recorder| match &finest.exact {
-                Some(exact) => recorder.push(Resident::new(
-                    smoother,
-                    coarse,
-                    recurrence,
-                    (rounded, exact.view(0)),
-                    pauses,
-                )),
-                None => recorder.push(Resident::new(
-                    smoother,
-                    coarse,
-                    recurrence,
-                    (rounded, rounded),
-                    pauses,
-                )),
+                Some(exact) => recorder.push(kernel.with_exact(exact.view(0))),
+                None => recorder.push(kernel),
             })
         };
         Ok(Steps { one: plan(true)?, all: Some(plan(false)?), _storage: Box::new(list) })

@@ -20,9 +20,11 @@ pub(super) struct Stepper<V> {
 impl Stepper<f32> {
     /// The steps that every lane starts with.
     pub fn single(hierarchy: &Hierarchy, work: &Workspace) -> Result<Self> {
-        Self::new(hierarchy, work, |parts| match hierarchy.finest.windows() {
-            Some(windows) if windows.per_lane() == 1 => parts.resident(),
-            _ => parts.in_passes(work.retries.output()),
+        Self::new(hierarchy, work, |parts| {
+            match hierarchy.finest.resident_smoother(work.cells, parts.vectors) {
+                Some(smoother) => parts.resident(smoother),
+                None => parts.in_passes(work.retries.output()),
+            }
         })
     }
 }

@@ -54,6 +54,14 @@ pub(super) struct Vectors<V> {
     pub coarse_nodes: usize,
 }
 
+impl<V: Real> Vectors<V> {
+    fn smoother(self, cells: Cells, windows: Windows, words: &Buffer<Quad<u32>>) -> Smoother<V> {
+        let Self { r, u, coarse_b, coarse_nodes, .. } = self;
+        let (room, packed) = (Room::new::<V>(windows), plane::Packed(words.output()));
+        Smoother { cells, windows, room, packed, coarse_nodes, r, coarse_b, red: u.cast() }
+    }
+}
+
 impl Finest {
     /// Packs the operators for the cycle, once their cells have parents.
     pub fn pack(&mut self) -> Result<()> {
@@ -102,19 +110,14 @@ impl Finest {
         }
     }
 
-    /// The windows of a plane.
-    pub fn windows(&self) -> Option<Windows> {
-        if let Sweeps::Plane(windows, _) = self.sweeps { Some(windows) } else { None }
-    }
-
-    /// The smoother of a plane, which this must be.
-    pub fn smoother<V: Real>(&self, cells: Cells, vectors: Vectors<V>) -> Smoother<V> {
-        let Vectors { r, u, coarse_b, coarse_nodes, .. } = vectors;
-        let &Sweeps::Plane(windows, ref words) = &self.sweeps else {
-            unreachable!("it is a plane")
-        };
-        let (room, packed) = (Room::new::<V>(windows), plane::Packed(words.output()));
-        Smoother { cells, windows, room, packed, coarse_nodes, r, coarse_b, red: u.cast() }
+    /// The smoother of a plane that fits one window.
+    pub fn resident_smoother(&self, cells: Cells, vectors: Vectors<f32>) -> Option<Smoother<f32>> {
+        match &self.sweeps {
+            Sweeps::Plane(windows, words) if windows.per_lane() == 1 => {
+                Some(vectors.smoother(cells, *windows, words))
+            }
+            _ => None,
+        }
     }
 
     /// Smooth, solve level 1, smooth again, into `z`. Each block leaves its share of the `products`
@@ -130,12 +133,14 @@ impl Finest {
     ) {
         let Vectors { r, u, p, coarse_b, coarse_nodes } = vectors;
         let p = p.read_only();
-        let Sweeps::Volume(words, inverses) = &self.sweeps else {
-            let smoother = self.smoother(cells, vectors);
-            let descent = Descend { smoother, lanes };
-            recorder.push(descent);
-            let correction = solve_coarse(recorder);
-            return recorder.push(Ascend { descent, correction, p, z, products });
+        let (words, inverses) = match &self.sweeps {
+            Sweeps::Volume(words, inverses) => (words, inverses),
+            Sweeps::Plane(windows, words) => {
+                let descent = Descend { smoother: vectors.smoother(cells, *windows, words), lanes };
+                recorder.push(descent);
+                let correction = solve_coarse(recorder);
+                return recorder.push(Ascend { descent, correction, p, z, products });
+            }
         };
 
         let (grid, parents, inverses) = (self.shape.grid, self.parents.input(), inverses.input());

@@ -158,7 +158,7 @@ impl Kernel for Contract {
     }
 }
 
-/// Joins both ends' drafts of each coupling.
+/// Joins both ends' drafts of each coupling, which the earlier end writes for both.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Couple {
@@ -182,13 +182,15 @@ impl Kernel for Couple {
         block.items(self.count as usize, |thread, index| {
             for slot in self.nodes.get(thread, index).slots() {
                 let own = self.drafts.get(thread, slot);
-                let row = self.nodes.get(thread, own.to).slots();
-                let twin = row
-                    .map(|slot| self.drafts.get(thread, slot))
-                    .find(|draft| draft.to == index as u32);
-                let twin = twin.unwrap_or(own);
-                // The ends sum in different orders; the minimum is the same for both.
+                if own.to < index as u32 {
+                    continue;
+                }
+                let mut row = self.nodes.get(thread, own.to).slots();
+                let is_twin = |&other: &u32| self.drafts.get(thread, other).to == index as u32;
+                let twin_slot = row.find(is_twin).unwrap_or(slot);
+                let twin = self.drafts.get(thread, twin_slot);
                 let weight = in_series(own.total.min(twin.total), own.inner + twin.inner);
+                self.edges.set(thread, twin_slot, Edge { to: index as u32, weight });
                 self.edges.set(thread, slot, Edge { to: own.to, weight });
             }
         });

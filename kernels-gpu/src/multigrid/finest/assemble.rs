@@ -48,7 +48,12 @@ impl<E: Equations> Inspect<E> {
     /// The equation at a cell of the padded layout.
     #[inline(always)]
     fn row(&self, reader: impl Reader, lane: u32, cell: u32) -> Option<Row> {
-        self.equations.row(reader, self.grid, lane, self.grid.point(self.cells.unpadded(cell)?))
+        let at = self.cells.point(self.grid, cell);
+        if at[0] < self.cells.width {
+            self.equations.row(reader, self.grid, lane, at)
+        } else {
+            None
+        }
     }
 }
 

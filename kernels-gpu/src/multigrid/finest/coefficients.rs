@@ -1,7 +1,7 @@
 //! An operator as the user's coefficients, and what can be wrong with them.
 
 use super::{Equations, Row, diagonal};
-use crate::grid::{FACES, Grid, Point};
+use crate::grid::{FACES, Grid, Point, each_face};
 use crate::multigrid::transfer::UserArray;
 use crate::multigrid::{Magnitude, ROUNDINGS, sink_of};
 use crate::simt::{Reader, Real, array};
@@ -82,25 +82,28 @@ impl<T: Real> Equations for UserOperator<T> {
         let key = |flawed, flaw: Flaw| if flawed { flaw.key(place) } else { u64::MAX };
         let flaw = key(sink < 0.0, Flaw::NegativeSink);
         let mut row = Row { couplings: [0.0; FACES], sink, peak: Magnitude::of(centre), flaw };
-        for face in 0..FACES {
-            if !given(face) {
-                break;
-            }
-            let (inside, beyond) = (grid.has_across(at, face), grid.place(grid.wrapped(at, face)));
-            let (own, open) = (faces[face], inside && is_open(beyond));
-            let other = if inside { value(self.faces[face ^ 1], beyond) } else { 0.0 };
-            let agrees = (own - other).abs() <= ROUNDINGS * self.epsilon * own;
-            row.flaw = (row.flaw)
-                .min(key(own < 0.0, Flaw::Negative(face)))
-                .min(key(own != 0.0 && !inside, Flaw::Outward(face)))
-                .min(key(open && other >= 0.0 && !agrees, Flaw::Asymmetric(face)))
-                .min(key(!open && own != 0.0 && !agrees, Flaw::IntoMask(face)));
-            row.peak = row.peak.max(Magnitude::of(own));
-            // A face is closed towards a masked cell. Otherwise the value on its low side holds.
-            if open && beyond != place {
-                row.couplings[face] = if face.is_multiple_of(2) { own } else { other };
-            }
-        }
+        each_face(
+            given(4),
+            #[inline(always)]
+            |face| {
+                let (inside, beyond) = (grid.has_across(at, face), grid.place_across(at, face));
+                let (own, open) = (faces[face], inside && is_open(beyond));
+                let other = if inside { value(self.faces[face ^ 1], beyond) } else { 0.0 };
+                if own != other || own < 0.0 {
+                    let agrees = (own - other).abs() <= ROUNDINGS * self.epsilon * own;
+                    row.flaw = (row.flaw)
+                        .min(key(own < 0.0, Flaw::Negative(face)))
+                        .min(key(own != 0.0 && !inside, Flaw::Outward(face)))
+                        .min(key(open && other >= 0.0 && !agrees, Flaw::Asymmetric(face)))
+                        .min(key(!open && own != 0.0 && !agrees, Flaw::IntoMask(face)));
+                }
+                row.peak = row.peak.max(Magnitude::of(own));
+                // A face is closed towards a masked cell. Otherwise the value on its low side holds.
+                if open && beyond != place {
+                    row.couplings[face] = if face.is_multiple_of(2) { own } else { other };
+                }
+            },
+        );
         Some(row)
     }
 }

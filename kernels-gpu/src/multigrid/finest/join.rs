@@ -2,7 +2,6 @@
 
 use super::blocks::{Blocks, CELLS, Frame, LINES, line, lines};
 use super::order::anchor;
-use crate::grid::Grid;
 use crate::multigrid::coarsen::{Edge, Interior, Node, in_series};
 use crate::multigrid::{NONE, is_node, orphan};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Thread, array};
@@ -143,8 +142,7 @@ impl<const A: usize> Join<A> {
     #[inline(always)]
     fn join(&self, thread: impl Thread, node: u32) {
         let (Blocks { grid, cells, .. }, first) = (self.blocks, self.first.get(thread, node));
-        let padded = Grid { extents: [cells.pitch(), grid.extents[1], grid.extents[2]], ..grid };
-        let at = padded.point(first % cells.per_lane());
+        let at = cells.point(grid, first % cells.per_lane());
         let frame = self.blocks.around::<A>(first / cells.per_lane(), at);
         let members: [bool; CELLS] = array(
             #[inline(always)]

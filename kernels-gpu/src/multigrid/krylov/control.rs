@@ -55,7 +55,6 @@ impl Kernel for Start {
                 source,
                 removed,
                 residual,
-                of_zero: residual,
                 earlier: residual,
                 goal,
                 aim: goal * self.margin * self.margin,
@@ -97,7 +96,8 @@ impl Kernel for AdoptGuess {
         let shares = block.local(|thread| self.residual.share(block, thread));
         sum(block, Shared::START, shares, |thread, [residual, _]| {
             if residual < lane.residual {
-                let lane = Lane { residual, earlier: residual, current: 0, best: 0, ..lane };
+                let lane =
+                    Lane { residual, earlier: residual, current: 0, best: 0, improved: 1, ..lane };
                 self.lanes.store(thread, block.index(), lane.stopping(false));
             } else {
                 self.rejected.set(thread, block.index(), 1);

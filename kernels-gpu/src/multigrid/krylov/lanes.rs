@@ -75,7 +75,7 @@ impl Lane {
         let stalled = at_rounding && residual > 0.8 * lane.residual;
         lane.stalls = if stalled { lane.stalls + 1 } else { 0 };
         if residual < lane.residual {
-            (lane.residual, lane.best) = (residual, lane.current);
+            (lane.residual, lane.best, lane.improved) = (residual, lane.current, 1);
         }
         let mut stuck = lane.stalls >= PATIENCE || lane.step.alpha == 0.0 || !residual.is_finite();
         let settled = lane.residual <= SETTLED * SETTLED * lane.source;

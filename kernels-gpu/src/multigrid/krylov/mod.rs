@@ -32,8 +32,6 @@ pub struct Lane {
     pub removed: f64,
     /// The least residual so far, with those means taken off.
     pub residual: f64,
-    /// The residual of `x = 0`.
-    pub of_zero: f64,
     /// What `residual` was at the start of this period.
     pub earlier: f64,
     /// The residual that counts as solved.
@@ -43,9 +41,11 @@ pub struct Lane {
     /// Non-zero once the lane has stopped. Kernels then leave it alone.
     pub stopped: u32,
     /// Non-zero if the input is not finite.
-    pub non_finite: u32,
+    pub non_finite: u16,
     /// Non-zero if `removed` is more than the tolerance allows.
-    pub incompatible: u32,
+    pub incompatible: u16,
+    /// Non-zero once an iterate is better than zero.
+    pub improved: u32,
     /// Cycles so far.
     pub iterations: u32,
     /// The most cycles allowed.
@@ -68,7 +68,7 @@ impl Lane {
     /// The same for its best iterate.
     #[inline(always)]
     pub(super) fn is_best_at_zero(&self) -> bool {
-        self.residual == self.of_zero
+        self.improved == 0
     }
 }
 
@@ -84,7 +84,7 @@ pub struct Step {
     pub energy: f64,
 }
 
-crate::plain!(Lane = 112, Step = 24);
+crate::plain!(Lane = 104, Step = 24);
 
 impl Step {
     /// Whether the step after this one has a `p` to read.

@@ -1,11 +1,12 @@
 //! The K-cycle: some levels are solved by two steps of conjugate gradients instead of one cycle.
 //! That keeps the iteration count flat however deep the hierarchy is.
 
+use super::deal::Pass;
 use super::gather::{Gather, gather_bytes};
-use super::{Dealt, Level, Visit};
+use super::{Dealt, Level, Setting, Task, Visit};
 use crate::block::{reduce_bytes, sum};
 use crate::multigrid::krylov::{Step, lane_launch, share_of};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, array, fma};
 use crate::tuning::{TILE_NODES, TILE_RUN};
 
 /// A lane's solution on such a level: `first z₁ + second z₂`.
@@ -36,36 +37,36 @@ fn bounded_step(energy: f64, [z_r, z_az, z_ap]: [f64; 3]) -> Step {
     if step.alpha.abs() <= LONGEST_STEP { step } else { Step::default() }
 }
 
-/// One node of a [`Probe`].
+/// A thread's nodes in a [`Probe`].
 #[derive(Clone, Copy)]
-struct Probed<V> {
-    own: V,
-    b: V,
+struct Probed<V, const RUN: usize> {
+    own: [V; RUN],
+    b: [V; RUN],
     /// `q`, in the second step.
-    earlier: V,
-    /// `A z`, so far.
-    flux: V,
-    /// Its share of `2 z·Az = 2 Σ s z² + Σ w Δz²`, in which both ends count each coupling.
-    twice_energy: V,
+    earlier: [V; RUN],
+    /// `A z` so far, and each node's share of `2 z·Az = 2 Σ s z² + Σ w Δz²`, in which both ends
+    /// count each coupling.
+    sums: [[V; RUN]; 2],
 }
 
-impl<V: Real> Probed<V> {
-    #[inline(always)]
-    fn couple(self, weight: V, other: V) -> Self {
-        let drop = self.own - other;
-        Self {
-            flux: fma(weight, drop, self.flux),
-            twice_energy: fma(weight * drop, drop, self.twice_energy),
-            ..self
-        }
-    }
+/// Adds a coupling to a node's [`Probed::sums`].
+#[inline(always)]
+fn couple<V: Real>([flux, twice_energy]: [V; 2], weight: V, drop: V) -> [V; 2] {
+    [fma(weight, drop, flux), fma(weight * drop, drop, twice_energy)]
 }
 
-/// Shared memory holds the scratch of a sum, the tile's vector, and its far terms.
-const VECTOR_AT: u32 = reduce_bytes::<[f64; 3]>();
+/// Shared memory holds the scratch of a sum, each node's share of the three products, the tile's
+/// values, and its far terms.
+const fn vector_at<V>(index: usize) -> u32 {
+    reduce_bytes::<[f64; 3]>() + index as u32 * TILE_NODES * size_of::<V>() as u32
+}
 
-const fn terms_at<V>() -> u32 {
-    VECTOR_AT + TILE_NODES * size_of::<V>() as u32
+const VALUES: usize = 3;
+const FAR_TERMS: usize = 4;
+
+#[inline(always)]
+fn vector_of<V: Real>(index: usize) -> Shared<V> {
+    Shared::at(vector_at::<V>(index).into())
 }
 
 /// Forms the products of one step. The first also leaves `q = A z`, which the second reads.
@@ -89,62 +90,115 @@ impl<V: Real> Kernel for Probe<V> {
 
     fn launch(&self) -> Launch {
         let threads = self.visit.tiles.threads();
-        self.visit.launch(terms_at::<V>() + gather_bytes::<V>(threads))
+        self.visit.launch(vector_at::<V>(FAR_TERMS) + gather_bytes::<V>(threads))
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Some(task) = self.visit.task(block, block.index()) else { return };
-        let (level, tile): (_, Dealt) = (&self.level, Dealt(task.tile));
-        let [b, z, q] = array(|k| [level.b, level.z, self.q][k].skip(level.start(task)));
-        let (values, span) =
-            (Shared::<V>::at(VECTOR_AT.into()), level.rows.far_span(block, task.tile));
-        let mut rows = block.local(|thread| level.rows.load(thread, tile));
-        let (far, scratch) = (level.rows.far.read_only(), Shared::at(terms_at::<V>().into()));
-        let mut gather = Gather::new(block, z, far, span, scratch);
-        block.update(&mut rows, |thread, rows| level.rows.widen(thread, tile, rows));
-        let slots = block.map(&rows, |thread, rows| level.rows.far_slots(thread, tile, rows));
+        Setting::Alone.deal(block, task.tile, Probing(self, task));
+        // Every device adds them in the GPU's order, where a thread reads what it has written.
+        let tile: Dealt = Dealt(task.tile);
+        let shares = block.local(
+            #[inline(always)]
+            |thread| {
+                array(
+                    #[inline(always)]
+                    |product| {
+                        let share = |step| match tile.node(thread, step) {
+                            Some(_) => vector_of::<V>(product).get(thread, tile.slot(thread, step)),
+                            None => V::ZERO,
+                        };
+                        (1..TILE_RUN).fold(share(0), |sum, step| sum + share(step)).into()
+                    },
+                )
+            },
+        );
+        sum(block, Shared::START, shares, |thread, [z_b, twice_energy, z_q]| {
+            self.products.set(thread, block.index(), [z_b, 0.5 * twice_energy, z_q]);
+        });
+    }
+}
 
-        block.await_earlier();
-        let mut nodes = block.local(|thread| -> [_; TILE_RUN] {
-            array(|step| {
-                let node = tile.nodes(thread)[step];
-                let earlier = if self.step > 0 { q.get(thread, node) } else { V::ZERO };
-                let (own, b) = (z.get(thread, node), b.get(thread, node));
-                Probed { own, b, earlier, flux: V::ZERO, twice_energy: V::ZERO }
-            })
-        });
+#[derive(Clone, Copy)]
+struct Probing<'a, V>(&'a Probe<V>, Task);
+
+impl<V: Real> Pass for Probing<'_, V> {
+    #[inline(always)]
+    fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting) {
+        let Self(&Probe { ref level, step, q, .. }, task) = self;
+        let is_second = step > 0;
+        let [b, z, q] = array(|k| [level.b, level.z, q][k].skip(level.start(task)));
+        let (values, span) = (vector_of(VALUES), level.rows.far_span(block, task.tile));
+        let mut rows = block.local(
+            #[inline(always)]
+            |thread| level.rows.load(thread, tile),
+        );
+        let (far, scratch) = (level.rows.far.read_only(), vector_of::<V>(FAR_TERMS).cast());
+        let mut gather = Gather::new(block, z, far, span, scratch);
+        block.update(
+            &mut rows,
+            #[inline(always)]
+            |thread, rows| level.rows.widen(thread, tile, rows),
+        );
+        let slots = block.map(
+            &rows,
+            #[inline(always)]
+            |thread, rows| level.rows.far_slots(thread, tile, rows),
+        );
+
+        setting.wait(block);
+        let mut nodes = block.local(
+            #[inline(always)]
+            |thread| Probed {
+                earlier: if is_second { tile.load(thread, q) } else { [V::ZERO; RUN] },
+                own: tile.load(thread, z),
+                b: tile.load(thread, b),
+                sums: [[V::ZERO; RUN]; 2],
+            },
+        );
         gather.stage(z);
-        block.update(&mut nodes, |thread, nodes| {
-            for step in 0..TILE_RUN {
-                values.set(thread, tile.slot(thread, step), nodes[step].own);
-            }
-        });
-        gather.deliver(z, &slots, &mut nodes, |nodes, step, weight, other| {
-            nodes[step] = nodes[step].couple(weight, other)
-        });
+        block.update(&mut nodes, |thread, nodes| tile.share(thread, values, nodes.own));
+        gather.deliver(
+            z,
+            &slots,
+            &mut nodes,
+            #[inline(always)]
+            |Probed { own, sums, .. }, step, weight, other| {
+                [sums[0][step], sums[1][step]] =
+                    couple([sums[0][step], sums[1][step]], weight, own[step] - other);
+            },
+        );
         block.sync();
-        let products = block.map(&nodes, |thread, nodes| {
-            let ([mut z_b, mut twice_energy, mut z_q], rows) =
-                ([V::ZERO; 3], block.own(&rows, thread));
-            let nodes = rows.fold_near(thread, values, *nodes, |_, node, weight, other| {
-                node.couple(weight, other)
-            });
-            for step in 0..TILE_RUN {
-                let probed = nodes[step];
-                let (own, sunk) = (probed.own, probed.own * rows.sink(step));
-                if let Some(node) = tile.node(thread, step) {
-                    twice_energy = twice_energy + fma(sunk, own + own, probed.twice_energy);
-                    (z_b, z_q) = (fma(own, probed.b, z_b), fma(own, probed.earlier, z_q));
-                    if self.step == 0 {
-                        q.set(thread, node, probed.flux + sunk);
-                    }
+        block.map(
+            &rows,
+            #[inline(always)]
+            |thread, rows| {
+                let Probed { own, b, earlier, sums } = block.own(&nodes, thread);
+                let [fluxes, twice_energies] = rows.fold_near(
+                    thread,
+                    values,
+                    sums,
+                    #[inline(always)]
+                    |step, sums, weight, other| couple(sums, weight, own[step] - other),
+                );
+                let sunk: [V; RUN] = thread.vector(|step| own[step] * rows.sink(step));
+                if !is_second {
+                    tile.store(thread, q, thread.vector(|step| fluxes[step] + sunk[step]));
                 }
-            }
-            [z_b.into(), 0.5 * twice_energy.into(), z_q.into()]
-        });
-        let store = |thread, products| self.products.set(thread, block.index(), products);
-        sum(block, Shared::START, products, store);
+                let shares: [[V; RUN]; 3] = [
+                    thread.vector(|step| own[step] * b[step]),
+                    thread.vector(
+                        #[inline(always)]
+                        |step| fma(sunk[step], own[step] + own[step], twice_energies[step]),
+                    ),
+                    thread.vector(|step| own[step] * earlier[step]),
+                ];
+                for product in 0..3 {
+                    tile.share(thread, vector_of(product), shares[product]);
+                }
+            },
+        );
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::deal::Pass;
 use super::gather::{Gather, Vector, gather_bytes};
-use super::smooth::{Unknowns, values, vector_bytes};
+use super::smooth::{Polynomial, Unknowns, values, vector_bytes};
 use super::{Dealt, Level, Mixture, Setting, Task, Visit};
 use crate::multigrid::is_node;
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, array, fma};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Shared, Thread, array, fma};
 
 /// What the second of two steps takes off its right-hand side: `αq`.
 #[derive(Clone, Copy)]
@@ -30,6 +30,8 @@ pub struct Descend<V> {
     pub visit: Visit,
     /// Their level.
     pub level: Level<V>,
+    /// Its smoother.
+    pub polynomial: Polynomial,
     /// What is taken off its right-hand side first.
     pub first_step: FirstStep<V>,
 }
@@ -44,7 +46,7 @@ impl<V: Real> Kernel for Descend<V> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         if let Some(task) = self.visit.task(block, block.index()) {
-            self.level.descend(block, task, self.first_step, Setting::Alone);
+            self.level.descend(block, task, &self.polynomial, self.first_step, Setting::Alone);
         }
     }
 }
@@ -56,20 +58,21 @@ impl<V: Real> Level<V> {
         &self,
         block: impl Block,
         task: Task,
+        polynomial: &Polynomial,
         first_step: FirstStep<V>,
         setting: Setting,
     ) {
-        setting.deal(block, task.tile, Down(self, task, first_step));
+        setting.deal(block, task.tile, Down(self, task, polynomial, first_step));
     }
 }
 
 #[derive(Clone, Copy)]
-struct Down<'a, V>(&'a Level<V>, Task, FirstStep<V>);
+struct Down<'a, V>(&'a Level<V>, Task, &'a Polynomial, FirstStep<V>);
 
 impl<V: Real> Pass for Down<'_, V> {
     #[inline(always)]
     fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting) {
-        let Self(level, task, FirstStep { mixtures, q }) = self;
+        let Self(level, task, polynomial, FirstStep { mixtures, q }) = self;
         let start = level.start(task);
         let rows = block.local(
             #[inline(always)]
@@ -84,17 +87,20 @@ impl<V: Real> Pass for Down<'_, V> {
                 if !mixtures.is_null() {
                     let (q, alpha) =
                         (tile.load(thread, q.skip(start)), mixtures.get(thread, task.lane).first);
-                    b = array(|step| fma(V::from(-alpha), q[step], b[step]));
+                    b = thread.vector(
+                        #[inline(always)]
+                        |step| fma(V::from(-alpha), q[step], b[step]),
+                    );
                     tile.store(thread, level.b.skip(start), b);
                 }
                 level.rows.widen(thread, tile, &mut rows);
-                let mut unknowns = Unknowns::new(rows, b, [V::ZERO; RUN]);
-                unknowns.correct(setting.weights()[0], b);
+                let mut unknowns = Unknowns::new(thread, rows, b, [V::ZERO; RUN]);
+                unknowns.correct(thread, polynomial.first_weight(), b);
                 tile.publish(thread, unknowns.u, 1);
                 unknowns
             },
         );
-        tile.smooth(block, &mut unknowns, 1, setting);
+        tile.smooth(block, &mut unknowns, 1, polynomial, level.rows);
         block.sync();
         let residuals = level.output.skip(2 * start);
         block.map(
@@ -106,7 +112,7 @@ impl<V: Real> Pass for Down<'_, V> {
                     tile.store(
                         thread,
                         residuals,
-                        unknowns.defects(thread, values(setting.weights().len()), far_weights),
+                        unknowns.defects(thread, values(polynomial.degree()), far_weights),
                     );
                     tile.store(thread, residuals.skip(level.nodes), unknowns.u);
                 }
@@ -125,11 +131,13 @@ pub struct Correction<V> {
     pub mixtures: Mut<Mixture>,
     /// Nodes on that level.
     pub nodes: usize,
+    /// The share of it that the finer level takes.
+    pub share: f32,
 }
 
 impl<V: Real> Correction<V> {
     /// From below the last level.
-    pub const NONE: Self = Self { z: [Mut::NULL; 2], mixtures: Mut::NULL, nodes: 0 };
+    pub const NONE: Self = Self { z: [Mut::NULL; 2], mixtures: Mut::NULL, nodes: 0, share: 1.0 };
 
     /// A level's `z` as it is.
     #[inline(always)]
@@ -146,6 +154,8 @@ pub struct Ascend<V> {
     pub visit: Visit,
     /// Their level.
     pub level: Level<V>,
+    /// Its smoother.
+    pub polynomial: Polynomial,
     /// The next level's solution.
     pub correction: Correction<V>,
 }
@@ -157,7 +167,7 @@ struct Corrected<V> {
     smoothed: Mut<V>,
     z: [Mut<V>; 2],
     is_mixed: bool,
-    mixture: Mixture,
+    weights: [f32; 2],
 }
 
 impl<V: Real> Corrected<V> {
@@ -172,7 +182,7 @@ impl<V: Real> Corrected<V> {
     fn total(self, [smoothed, first, second]: [V; 3]) -> V {
         // A cycle without weight may not be finite.
         let term = |z: V, weight: f32| if weight == 0.0 { V::ZERO } else { z * weight.into() };
-        smoothed + (term(first, self.mixture.first) + term(second, self.mixture.second))
+        smoothed + (term(first, self.weights[0]) + term(second, self.weights[1]))
     }
 }
 
@@ -207,7 +217,7 @@ impl<V: Real> Kernel for Ascend<V> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         if let Some(task) = self.visit.task(block, block.index()) {
-            self.level.ascend(block, task, self.correction, Setting::Alone);
+            self.level.ascend(block, task, &self.polynomial, self.correction, Setting::Alone);
         }
     }
 }
@@ -219,27 +229,28 @@ impl<V: Real> Level<V> {
         &self,
         block: impl Block,
         task: Task,
+        polynomial: &Polynomial,
         correction: Correction<V>,
         setting: Setting,
     ) {
-        setting.deal(block, task.tile, Up(self, task, correction));
+        setting.deal(block, task.tile, Up(self, task, polynomial, correction));
     }
 }
 
 #[derive(Clone, Copy)]
-struct Up<'a, V>(&'a Level<V>, Task, Correction<V>);
+struct Up<'a, V>(&'a Level<V>, Task, &'a Polynomial, Correction<V>);
 
 impl<V: Real> Pass for Up<'_, V> {
     #[inline(always)]
     fn run<const RUN: usize>(self, block: impl Block, tile: Dealt<RUN>, setting: Setting) {
-        let Self(level, task, Correction { z, mixtures, nodes }) = self;
+        let Self(level, task, polynomial, Correction { z, mixtures, nodes, share }) = self;
         let start = level.start(task);
         let mut corrected = Corrected {
             parents: level.parents,
             smoothed: level.output.skip(2 * start + level.nodes),
             z: array(|cycle| z[cycle].skip(task.copy as usize * nodes)),
             is_mixed: !mixtures.is_null(),
-            mixture: Mixture::FIRST,
+            weights: [0.0; 2],
         };
         let (span, scratch) =
             (level.rows.far_span(block, task.tile), Shared::at(vector_bytes::<V>().into()));
@@ -254,18 +265,22 @@ impl<V: Real> Pass for Up<'_, V> {
             #[inline(always)]
             |thread, rows| level.rows.widen(thread, tile, rows),
         );
-        let far = block.map(&rows, |thread, rows| level.rows.far_slots(thread, tile, rows));
+        let far = block.map(
+            &rows,
+            #[inline(always)]
+            |thread, rows| level.rows.far_slots(thread, tile, rows),
+        );
 
         setting.wait(block);
-        if corrected.is_mixed {
-            corrected.mixture = mixtures.get(block, task.lane);
-        }
+        let mixture =
+            if corrected.is_mixed { mixtures.get(block, task.lane) } else { Mixture::FIRST };
+        corrected.weights = [share * mixture.first, share * mixture.second];
         let loaded = block.map(
             &parents,
             #[inline(always)]
             |thread, parents| -> [[V; RUN]; 4] {
                 let inherited =
-                    |cycle| array(|step| corrected.inherited(thread, parents[step], cycle));
+                    |cycle| thread.vector(|step| corrected.inherited(thread, parents[step], cycle));
                 [
                     tile.load(thread, level.b.skip(start)),
                     tile.load(thread, corrected.smoothed),
@@ -278,23 +293,34 @@ impl<V: Real> Pass for Up<'_, V> {
         let mut starts = block.map(
             &loaded,
             #[inline(always)]
-            |_, [b, smoothed, first, second]| -> [[V; RUN]; 2] {
-                [*b, array(|step| corrected.total([smoothed[step], first[step], second[step]]))]
+            |thread, [b, smoothed, first, second]| -> [[V; RUN]; 2] {
+                [
+                    *b,
+                    thread.vector(|step| {
+                        corrected.total([smoothed[step], first[step], second[step]])
+                    }),
+                ]
             },
         );
-        gather.deliver(corrected, &far, &mut starts, |[b, start], step, weight, other| {
-            b[step] = fma(weight, other - start[step], b[step]);
-        });
+        gather.deliver(
+            corrected,
+            &far,
+            &mut starts,
+            #[inline(always)]
+            |[b, start], step, weight, other| {
+                b[step] = fma(weight, other - start[step], b[step]);
+            },
+        );
         let mut unknowns = block.map(
             &rows,
             #[inline(always)]
             |thread, &rows| {
                 let [b, start] = block.own(&starts, thread);
                 tile.publish(thread, start, 0);
-                Unknowns::new(rows, b, start)
+                Unknowns::new(thread, rows, b, start)
             },
         );
-        tile.smooth(block, &mut unknowns, 0, setting);
+        tile.smooth(block, &mut unknowns, 0, polynomial, level.rows);
         block
             .map(&unknowns, |thread, unknowns| tile.store(thread, level.z.skip(start), unknowns.u));
     }

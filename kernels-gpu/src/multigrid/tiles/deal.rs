@@ -2,7 +2,7 @@
 //! sum over the tile does.
 
 use super::Tile;
-use crate::simt::{Block, Const, Mut, Plain, Space, Thread, Via, WARP, array};
+use crate::simt::{Block, Const, Mut, Plain, Shared, Space, Thread, Via, WARP, array};
 use crate::tuning::{SERIAL_TILE_RUN, TILE_NODES, TILE_RUN, WINDOW_THREADS};
 
 /// The nodes to a thread with which a window's block holds a tile.
@@ -10,7 +10,7 @@ pub(super) const LONG_RUN: usize = (TILE_NODES / WINDOW_THREADS) as usize;
 const _: () =
     assert!(TILE_RUN < SERIAL_TILE_RUN && LONG_RUN < SERIAL_TILE_RUN, "a run tells its stride");
 
-/// Where a part of the cycle runs, which also sets its [`weights`](Self::weights).
+/// Where a part of the cycle runs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Setting {
     /// In a launch of its own, which starts early.
@@ -107,8 +107,8 @@ impl<const RUN: usize> Dealt<RUN> {
     fn load_from<T: Plain>(self, thread: impl Thread, space: Space, values: Const<T>) -> [T; RUN] {
         let reader = Via(space, thread);
         match self.whole(thread) {
-            Some(first) => values.skip(first).cast().get(reader, 0_usize),
-            None => array(|step| values.get(reader, self.nodes(thread)[step])),
+            Some(first) => thread.pinned(values.skip(first).cast().get(reader, 0_usize)),
+            None => thread.vector(|step| values.get(reader, self.nodes(thread)[step])),
         }
     }
 
@@ -128,8 +128,8 @@ impl<const RUN: usize> Dealt<RUN> {
     #[inline(always)]
     pub fn load_own<T: Plain>(self, thread: impl Thread, values: Mut<T>, absent: T) -> [T; RUN] {
         match self.whole(thread) {
-            Some(first) => values.skip(first).cast().get(thread, 0_usize),
-            None => array(|step| {
+            Some(first) => thread.pinned(values.skip(first).cast().get(thread, 0_usize)),
+            None => thread.vector(|step| {
                 self.node(thread, step).map_or(absent, |node| values.get(thread, node))
             }),
         }
@@ -145,6 +145,15 @@ impl<const RUN: usize> Dealt<RUN> {
             if let Some(node) = self.node(thread, step) {
                 values.set(thread, node, own[step]);
             }
+        }
+    }
+
+    /// Writes all to their slots in shared memory.
+    #[inline(always)]
+    pub fn share<T: Plain>(self, thread: impl Thread, values: Shared<T>, own: [T; RUN]) {
+        let values = values.skip(self.slot(thread, 0));
+        for step in 0..RUN {
+            values.set(thread, step * Self::STRIDE as usize, own[step]);
         }
     }
 }

@@ -1,7 +1,8 @@
 //! The values at the other ends of a tile's far couplings.
 //!
 //! Few nodes have any, and a hub has hundreds. So the threads fetch one each, and hand them to
-//! their owners through shared memory. A chunk then costs one latency, whoever owns it.
+//! their owners through shared memory. A chunk then costs one latency, whoever owns it. A serial
+//! block gains nothing by that, and has the owners fetch them.
 
 use crate::multigrid::coarsen::Edge;
 use crate::simt::{Block, Const, Mut, Pair, Reader, Real, Shared, Thread};
@@ -62,6 +63,7 @@ impl<B: Block, V: Real, X: Vector<V>> Gather<B, V, X> {
     /// Locates the first chunk of `span`, which reads no values.
     #[inline(always)]
     pub fn new(block: B, vector: X, edges: Const<Edge>, span: Slots, at: Shared<Pair<V>>) -> Self {
+        let span = if B::IS_SERIAL { Slots::default() } else { span };
         let located = Self::locate(block, vector, edges, span);
         Self { block, edges, rest: span, located, chunks: at, offset: 0 }
     }
@@ -101,6 +103,25 @@ impl<B: Block, V: Real, X: Vector<V>> Gather<B, V, X> {
         add: impl Fn(&mut S, usize, V, V),
     ) {
         let block = self.block;
+        if B::IS_SERIAL {
+            return block.update(
+                sums,
+                #[inline(always)]
+                |thread, sums| {
+                    for (step, own) in block.own(slots, thread).into_iter().enumerate() {
+                        for slot in own.start..own.end {
+                            let Edge { to, weight } = self.edges.get(thread, slot);
+                            add(
+                                sums,
+                                step,
+                                weight.into(),
+                                vector.fetch(thread, vector.locate(thread, to)),
+                            );
+                        }
+                    }
+                },
+            );
+        }
         while self.rest.start < self.rest.end {
             let (first, chunk) = (self.rest.start, self.chunks.skip(self.offset));
             let end = first + block.threads();

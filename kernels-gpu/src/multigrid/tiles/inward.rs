@@ -5,13 +5,18 @@
 use super::cycle::ascend_bytes;
 use super::deal::LONG_RUN;
 use super::dense::{self, ROW_THREADS};
-use super::{Correction, FirstStep, Level, Setting::Within, Task, Tile};
+use super::{Correction, FirstStep, Level, Polynomial, Setting::Within, Task, Tile};
 use crate::multigrid::Cells;
 use crate::simt::{Block, Const, Reader, Shared, WARP};
 use crate::tuning::{RESIDENT_DENSE_NODES, TILE_NODES};
 
 /// A thread's entries of the inverse.
 const DENSE_ENTRIES: usize = (RESIDENT_DENSE_NODES / ROW_THREADS) as usize;
+
+/// Chebyshev's of degree 7 on `[0.035, 2]`, in the order that amplifies rounding least. Beside
+/// the latency of a visit, a step costs little.
+const SMOOTHER: Polynomial =
+    Polynomial::new(&[0.692_621, 4.010_418, 0.982_801, 0.506_235, 16.769_15, 0.560_02, 1.691_449]);
 
 /// The levels from 1 on. None of them is accelerated.
 #[derive(Clone, Copy)]
@@ -106,7 +111,7 @@ impl Levels {
                 break;
             }
             let (tile, next) = stage.tile(number);
-            level.descend(block, task(tile), FirstStep::NONE, Within);
+            level.descend(block, task(tile), &SMOOTHER, FirstStep::NONE, Within);
             (depth, number) = (depth + u32::from(next == 0), next);
         }
         while depth > 0 {
@@ -114,7 +119,7 @@ impl Levels {
             let correction = Correction::of(&stage(depth.min(self.depth - 1)).level);
             let stage @ Stage { level, .. } = stage(depth - 1);
             let (tile, next) = stage.tile(number);
-            level.ascend(block, task(tile), correction, Within);
+            level.ascend(block, task(tile), &SMOOTHER, correction, Within);
             (depth, number) = (depth - u32::from(next == 0), next);
         }
         block.sync();

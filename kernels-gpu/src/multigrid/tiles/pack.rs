@@ -4,7 +4,7 @@ use super::rows::{NEAR, SLOT_BITS, SLOT_UNIT, rounded};
 use super::{Dealt, Remainder, Rows, Slots, Tile, Tiles};
 use crate::block::{exclusive_scan, reduce_bytes};
 use crate::multigrid::coarsen::{Edge, Graph};
-use crate::simt::{Block, Kernel, Launch, Quad, Reader, Shared, Thread, array};
+use crate::simt::{Block, Kernel, Launch, Quad, Shared, Thread, array};
 use crate::tuning::TILE_RUN;
 
 /// Packs a graph's rows.
@@ -29,12 +29,13 @@ fn word(tile: Tile, edge: Edge) -> u32 {
 impl Pack {
     /// A node's near couplings, the strongest first, and the number of its far ones.
     #[inline(always)]
-    fn sort(&self, reader: impl Reader, tile: Tile, node: u32) -> ([u32; NEAR], u32) {
-        let slots = self.graph.nodes.get(reader, node).slots();
+    fn sort(&self, thread: impl Thread, tile: Tile, node: u32) -> ([u32; NEAR], u32) {
+        let slots = self.graph.nodes.get(thread, node).slots();
         let (mut near, degree) = ([(node - tile.first) * SLOT_UNIT; NEAR], slots.len() as u32);
         for slot in slots {
-            let new = word(tile, self.graph.edges.get(reader, slot));
-            near = array(|k| near[k].max(if k == 0 { new } else { new.min(near[k - 1]) }));
+            let new = word(tile, self.graph.edges.get(thread, slot));
+            let stronger: [_; NEAR] = thread.vector(|k| if k == 0 { new } else { near[k - 1] });
+            near = thread.vector(|k| near[k].max(new.min(stronger[k])));
         }
         (near, (0..NEAR).fold(degree, |far, k| far - u32::from(near[k] > SLOT_BITS)))
     }
@@ -46,11 +47,11 @@ impl Pack {
         thread: impl Thread,
         tile: Tile,
         node: u32,
-        near: [u32; NEAR],
+        (near, far): ([u32; NEAR], u32),
         start: u32,
     ) -> u32 {
         let (row, mut far_weight, mut end) = (self.graph.nodes.get(thread, node), 0.0, start);
-        for slot in row.slots() {
+        for slot in if far == 0 { 0..0 } else { row.slots() } {
             let edge = self.graph.edges.get(thread, slot);
             if word(tile, edge) < near[NEAR - 1].max(SLOT_BITS + 1) {
                 let weight = f32::from_bits(rounded(edge.weight));
@@ -80,17 +81,25 @@ impl Kernel for Pack {
         let tile = self.tiles.list.get(block, block.index());
         let (dealt, start): (Dealt, _) =
             (Dealt(tile), self.graph.nodes.get(block, tile.first).slots().start);
-        let sorted = block.local(|thread| -> [_; TILE_RUN] {
-            let sort = |node| self.sort(thread, tile, node);
-            array(|step| dealt.node(thread, step).map_or(([0; NEAR], 0), sort))
-        });
+        let sorted = block.local(
+            #[inline(always)]
+            |thread| -> [_; TILE_RUN] {
+                array(
+                    #[inline(always)]
+                    |step| match dealt.node(thread, step) {
+                        Some(node) => self.sort(thread, tile, node),
+                        None => ([0; NEAR], 0),
+                    },
+                )
+            },
+        );
         let counts = block.map(&sorted, |_, sorted| (0..TILE_RUN).map(|step| sorted[step].1).sum());
         let mut before = exclusive_scan(block, Shared::START, &counts, |a: u32, b| a + b);
         block.update(&mut before, |thread, before| {
             let (mut end, sorted) = (start + *before, block.own(&sorted, thread));
             for step in 0..TILE_RUN {
                 if let Some(node) = dealt.node(thread, step) {
-                    end = self.pack(thread, tile, node, sorted[step].0, end);
+                    end = self.pack(thread, tile, node, sorted[step], end);
                 }
             }
             if thread.index() + 1 == block.threads() {

@@ -5,7 +5,6 @@
 //! finer level's output is one vector for each copy: the residuals, then the values.
 
 use super::{Dealt, Level, Rows, Setting, Task, Tiles, Visit};
-use crate::block::butterfly;
 use crate::multigrid::coarsen::{Edge, Families};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Reader, Real, Thread, WARP, array, fma};
 use crate::tuning::{MAP_THREADS, RESTRICT_RUN};
@@ -67,7 +66,7 @@ impl<V: Real> Kernel for Restrict<V> {
 impl<V: Real> Level<V> {
     /// A thread's next terms from `start` on. Those past `end` have no weight.
     #[inline(always)]
-    fn terms(&self, reader: impl Reader, start: u32, end: u32) -> [Edge; RESTRICT_RUN] {
+    fn terms<const RUN: usize>(&self, reader: impl Reader, start: u32, end: u32) -> [Edge; RUN] {
         array(|k| {
             let slot = start + ((k as u32) << self.sharing);
             let terms = self.restriction.terms.read_only();
@@ -77,7 +76,23 @@ impl<V: Real> Level<V> {
 
     /// [`Restrict`] on as large a part of a tile as the block has threads for.
     #[inline(always)]
-    pub(super) fn restrict(&self, block: impl Block, task: Task, part: u32, setting: Setting) {
+    pub(super) fn restrict<B: Block>(&self, block: B, task: Task, part: u32, setting: Setting) {
+        if B::IS_SERIAL {
+            self.restrict_by::<1>(block, task, part, setting);
+        } else {
+            self.restrict_by::<RESTRICT_RUN>(block, task, part, setting);
+        }
+    }
+
+    /// The same, with the loads of `RUN` terms in flight.
+    #[inline(always)]
+    fn restrict_by<const RUN: usize>(
+        &self,
+        block: impl Block,
+        task: Task,
+        part: u32,
+        setting: Setting,
+    ) {
         let (first, share) = (part * block.threads(), (1 << self.sharing) - 1);
         let finer = self.finer.skip(2 * task.copy as usize * self.restriction.finer_nodes);
         let node = |place: u32| {
@@ -89,23 +104,27 @@ impl<V: Real> Level<V> {
             let (start, end) =
                 node(thread.index()).map_or((0, 0), |node| (bound(node), bound(node + 1)));
             let start = start + (thread.index() & share);
-            (start, end, self.terms(thread, start, end))
+            (start, end, self.terms::<RUN>(thread, start, end))
         });
         setting.wait(block);
-        let mut sums = block.map(&located, |thread, &(mut start, end, mut terms)| {
-            let mut sum = V::ZERO;
-            while start < end {
-                let values: [V; RESTRICT_RUN] = array(|k| {
-                    if terms[k].weight > 0.0 { finer.get(thread, terms[k].to) } else { V::ZERO }
-                });
-                let weights: [f32; RESTRICT_RUN] = array(|k| terms[k].weight);
-                start += (RESTRICT_RUN as u32) << self.sharing;
-                terms = self.terms(thread, start, end);
-                sum = (0..RESTRICT_RUN).fold(sum, |sum, k| fma(weights[k].into(), values[k], sum));
-            }
-            sum
-        });
-        butterfly(block, &mut sums, self.sharing, |a, b| a + b);
+        let mut sums = block.map(
+            &located,
+            #[inline(always)]
+            |thread, &(mut start, end, mut terms)| {
+                let mut sum = V::ZERO;
+                while start < end {
+                    let values: [V; RUN] = array(|k| {
+                        if terms[k].weight > 0.0 { finer.get(thread, terms[k].to) } else { V::ZERO }
+                    });
+                    let weights: [f32; RUN] = array(|k| terms[k].weight);
+                    start += (RUN as u32) << self.sharing;
+                    terms = self.terms(thread, start, end);
+                    sum = (0..RUN).fold(sum, |sum, k| fma(weights[k].into(), values[k], sum));
+                }
+                sum
+            },
+        );
+        block.fold_groups(&mut sums, self.sharing, |a, b| a + b);
         block.update(&mut sums, |thread, sum| {
             if let (0, Some(node)) = (thread.index() & share, node(thread.index())) {
                 self.b.skip(self.start(task)).set(thread, node, *sum);

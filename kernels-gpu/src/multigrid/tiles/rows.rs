@@ -5,7 +5,7 @@
 
 use super::{Dealt, Slots, Tile};
 use crate::multigrid::coarsen::Edge;
-use crate::simt::{Block, Const, Mut, Quad, Reader, Real, Shared, Thread, array, opaque};
+use crate::simt::{Block, Const, Mut, Quad, Reader, Real, Shared, Thread, array, opaque, singly};
 use crate::tuning::TILE_NODES;
 use core::hint::select_unpredictable;
 
@@ -57,6 +57,7 @@ pub struct Rows {
 
 /// A thread's rows, part by part: a CPU then takes each part as a vector.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 pub(super) struct Bundle<const RUN: usize> {
     near: [[u32; RUN]; 4],
     wide: [[u32; RUN]; 4],
@@ -66,10 +67,10 @@ pub(super) struct Bundle<const RUN: usize> {
 }
 
 #[inline(always)]
-fn by_part<const RUN: usize>(rows: [Quad<u32>; RUN]) -> [[u32; RUN]; 4] {
+fn by_part<const RUN: usize>(thread: impl Thread, rows: [Quad<u32>; RUN]) -> [[u32; RUN]; 4] {
     array(
         #[inline(always)]
-        |k| array(|step| rows[step].0[k]),
+        |k| thread.vector(|step| rows[step].0[k]),
     )
 }
 
@@ -84,10 +85,10 @@ impl Rows {
         let near = tile.load_fixed(thread, self.near.read_only());
         let remainders = tile.load_fixed(thread, self.remainders.read_only());
         Bundle {
-            near: by_part(near),
+            near: by_part(thread, near),
             wide: [[0; RUN]; 4],
-            sinks: array(|step| remainders[step].sink),
-            far_weights: array(|step| remainders[step].far_weight),
+            sinks: thread.vector(|step| remainders[step].sink),
+            far_weights: thread.vector(|step| remainders[step].far_weight),
         }
     }
 
@@ -101,9 +102,12 @@ impl Rows {
     ) {
         if rows.has_wide() {
             let (wide, nodes) = (self.wide.read_only(), tile.nodes(thread));
-            rows.wide = by_part(array(|step| {
-                if rows.is_wide(step) { wide.get(thread, nodes[step]) } else { Quad([0; 4]) }
-            }));
+            rows.wide = by_part(
+                thread,
+                array(|step| {
+                    if rows.is_wide(step) { wide.get(thread, nodes[step]) } else { Quad([0; 4]) }
+                }),
+            );
         }
     }
 
@@ -121,14 +125,27 @@ impl Rows {
         tile: Dealt<RUN>,
         rows: &Bundle<RUN>,
     ) -> [Slots; RUN] {
-        let (slots, nodes) = (self.far_of_rows.read_only(), tile.nodes(thread));
-        array(|step| {
-            if rows.far_weights[step] > 0.0 {
-                slots.get(thread, nodes[step])
-            } else {
-                Slots::default()
-            }
-        })
+        let has_far = (0..RUN).fold(0, |any, step| any | rows.far_weights[step].to_bits()) != 0;
+        if has_far {
+            tile.load_fixed(thread, self.far_of_rows.read_only())
+        } else {
+            [Slots::default(); RUN]
+        }
+    }
+
+    /// Starts the next tile's rows on their way. A serial block would otherwise wait for them.
+    #[inline(always)]
+    pub(super) fn prefetch_next<B: Block, const RUN: usize>(
+        self,
+        thread: B::Thread,
+        tile: Dealt<RUN>,
+    ) {
+        if B::IS_SERIAL {
+            let node = tile.0.first + TILE_NODES + tile.slot(thread, 0);
+            self.near.read_only().prefetch(thread, node);
+            self.near.read_only().prefetch(thread, node + RUN as u32 / 2);
+            self.remainders.read_only().prefetch(thread, node);
+        }
     }
 
     /// The sum of each row's far couplings, to the precision of `V`. The next level adds them one by
@@ -178,52 +195,63 @@ impl<const RUN: usize> Bundle<RUN> {
     }
 
     #[inline(always)]
-    pub fn near_weights(&self) -> [f32; RUN] {
+    pub fn near_weights(&self, thread: impl Thread) -> [f32; RUN] {
         let mut sums = [0.0; RUN];
         for k in 0..NEAR {
             let words = if k < 4 { &self.near[k] } else { &self.wide[k - 4] };
-            sums = array(|step| sums[step] + weight(words[step]));
+            sums = thread.vector(|step| sums[step] + weight(words[step]));
         }
         sums
     }
 
-    /// Takes each row's sum through `add(step, sum, weight, value)` for its near neighbours, with
+    /// Takes each row's `S` sums through `add(step, sums, weight, value)` for its near neighbours, with
     /// their values from the tile's vector. The usual couplings have no branch between their loads.
     #[inline(always)]
-    pub fn fold_near<V: Real, S: Copy>(
+    pub fn fold_near<V: Real, const S: usize>(
         &self,
-        reader: impl Reader,
+        thread: impl Thread,
         tile: Shared<V>,
-        sums: [S; RUN],
-        add: impl Fn(usize, S, V, V) -> S,
-    ) -> [S; RUN] {
-        let usual = Self::fold_four(reader, tile, &self.near, sums, &add);
+        sums: [[V; RUN]; S],
+        add: impl Fn(usize, [V; S], V, V) -> [V; S],
+    ) -> [[V; RUN]; S] {
+        let usual = Self::fold_four(thread, tile, &self.near, sums, &add, |word| word);
         if !self.has_wide() {
             return usual;
         }
         // Unpacked ahead of the sweeps, these would take twice the registers.
-        let words = array(
+        let all = Self::fold_four(thread, tile, &self.wide, usual, &add, opaque);
+        array(
             #[inline(always)]
-            |k| array(|step| opaque(self.wide[k][step])),
-        );
-        let all = Self::fold_four(reader, tile, &words, usual, &add);
-        array(|step| select_unpredictable(self.is_wide(step), all[step], usual[step]))
+            |sum| {
+                thread.vector(|step| {
+                    select_unpredictable(self.is_wide(step), all[sum][step], usual[sum][step])
+                })
+            },
+        )
     }
 
     #[inline(always)]
-    fn fold_four<V: Real, S: Copy>(
-        reader: impl Reader,
+    fn fold_four<V: Real, const S: usize>(
+        thread: impl Thread,
         tile: Shared<V>,
         words: &[[u32; RUN]; 4],
-        mut sums: [S; RUN],
-        add: &impl Fn(usize, S, V, V) -> S,
-    ) -> [S; RUN] {
+        mut sums: [[V; RUN]; S],
+        add: &impl Fn(usize, [V; S], V, V) -> [V; S],
+        anew: impl Fn(u32) -> u32,
+    ) -> [[V; RUN]; S] {
         for k in 0..4 {
-            let values: [V; RUN] =
-                array(|step| tile.get(reader, (words[k][step] & SLOT_BITS) / SLOT_UNIT));
+            let values: [V; RUN] = thread.vector(
+                #[inline(always)]
+                |step| tile.get(thread, (anew(singly(&words[k][step])) & SLOT_BITS) / SLOT_UNIT),
+            );
+            let weights: [f32; RUN] = thread.vector(|step| weight(anew(words[k][step])));
+            let added: [_; RUN] = array(
+                #[inline(always)]
+                |step| add(step, array(|sum| sums[sum][step]), weights[step].into(), values[step]),
+            );
             sums = array(
                 #[inline(always)]
-                |step| add(step, sums[step], weight(words[k][step]).into(), values[step]),
+                |sum| thread.vector(|step| added[step][sum]),
             );
         }
         sums

@@ -4,33 +4,45 @@
 //! to estimate.
 
 use super::rows::Bundle;
-use super::{Dealt, Setting};
-use crate::multigrid::reciprocal;
-use crate::simt::{Block, Reader, Real, Shared, Thread, array, fma};
+use super::{Dealt, Rows};
+use crate::multigrid::reciprocals;
+use crate::simt::{Block, Real, Shared, Thread, array, fma};
 use crate::tuning::TILE_NODES;
 
-/// Jacobi steps in each half, in a launch of its own.
-pub const DEGREE: usize = Setting::Alone.weights().len();
+/// The most Jacobi steps in each half.
+pub const MOST_DEGREE: usize = 7;
 
-impl Setting {
-    /// The reciprocal roots of the Chebyshev polynomial of degree `n` on `[a, 2]`:
-    /// `1 / (1 + a/2 + (1 − a/2) cos((k + ½) π / n))`.
+/// The weights of Jacobi steps, which are the reciprocal roots of their polynomial.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Polynomial {
+    weights: [f32; MOST_DEGREE],
+    degree: u32,
+}
+
+impl Polynomial {
+    /// The steps with these weights, of which there is at least one.
+    pub const fn new(given: &[f32]) -> Self {
+        assert!(!given.is_empty());
+        let mut weights = [0.0; MOST_DEGREE];
+        weights.split_at_mut(given.len()).0.copy_from_slice(given);
+        Self { weights, degree: given.len() as u32 }
+    }
+
     #[inline(always)]
-    pub(super) const fn weights(self) -> &'static [f32] {
-        match self {
-            // a = 0.14.
-            Self::Alone => &[0.511_644, 0.618_567, 0.934_579, 1.910_732, 5.390_329],
-            // a = 0.035: a small lane has no accelerated level. This order amplifies rounding least.
-            Self::Within => {
-                &[0.692_621, 4.010_418, 0.982_801, 0.506_235, 16.769_15, 0.560_02, 1.691_449]
-            }
-        }
+    pub(super) fn degree(&self) -> usize {
+        self.degree as usize
+    }
+
+    #[inline(always)]
+    pub(super) fn first_weight(&self) -> f32 {
+        self.weights[0]
     }
 }
 
 /// Both ends of a far coupling move towards the other's old value, and would overshoot. So a move
 /// is charged this many times the coupling.
-const FAR_STIFFNESS: f32 = 1.5;
+const FAR_STIFFNESS: f32 = 1.4;
 
 /// Two vectors of a tile, used in turn so that a step needs one barrier only.
 pub(super) const fn vector_bytes<V>() -> u32 {
@@ -55,42 +67,37 @@ pub(super) struct Unknowns<V, const RUN: usize> {
 
 impl<V: Real, const RUN: usize> Unknowns<V, RUN> {
     #[inline(always)]
-    pub fn new(rows: Bundle<RUN>, b: [V; RUN], start: [V; RUN]) -> Self {
-        let near = rows.near_weights();
-        let inverses = array(
+    pub fn new(thread: impl Thread, rows: Bundle<RUN>, b: [V; RUN], start: [V; RUN]) -> Self {
+        let near = rows.near_weights(thread);
+        let diagonals = thread.vector(
             #[inline(always)]
-            |step| {
-                reciprocal(fma(
-                    FAR_STIFFNESS,
-                    rows.far_weights[step],
-                    near[step] + rows.sink::<f32>(step),
-                ))
-            },
+            |step| fma(FAR_STIFFNESS, rows.far_weights[step], near[step] + rows.sink::<f32>(step)),
         );
+        let inverses = reciprocals(thread, diagonals);
         Self { rows, inverses, b, start, u: start }
     }
 
     /// `b − A u`, where the far couplings sum to `far_weights` and their ends stay as they were.
     #[inline(always)]
-    pub fn defects(&self, reader: impl Reader, tile: Shared<V>, far_weights: [V; RUN]) -> [V; RUN] {
+    pub fn defects(&self, thread: impl Thread, tile: Shared<V>, far_weights: [V; RUN]) -> [V; RUN] {
         let Self { rows, b, start, u, .. } = self;
-        let outward = array(
+        let outward = thread.vector(
             #[inline(always)]
             |step| fma(rows.sink(step), u[step], far_weights[step] * (u[step] - start[step])),
         );
-        let fluxes = rows.fold_near(
-            reader,
+        let [fluxes] = rows.fold_near(
+            thread,
             tile,
-            outward,
+            [outward],
             #[inline(always)]
-            |step, flux, weight, other| fma(weight, u[step] - other, flux),
+            |step, [flux], weight, other| [fma(weight, u[step] - other, flux)],
         );
-        array(|step| b[step] - fluxes[step])
+        thread.vector(|step| b[step] - fluxes[step])
     }
 
     #[inline(always)]
-    pub fn correct(&mut self, weight: f32, defects: [V; RUN]) {
-        self.u = array(
+    pub fn correct(&mut self, thread: impl Thread, weight: f32, defects: [V; RUN]) {
+        self.u = thread.vector(
             #[inline(always)]
             |step| fma((weight * self.inverses[step]).into(), defects[step], self.u[step]),
         );
@@ -101,10 +108,7 @@ impl<const RUN: usize> Dealt<RUN> {
     /// Offers a thread's values to the step `sweep`.
     #[inline(always)]
     pub(super) fn publish<V: Real>(self, thread: impl Thread, u: [V; RUN], sweep: usize) {
-        let own = values(sweep).skip(self.slot(thread, 0));
-        for step in 0..RUN {
-            own.set(thread, step * Self::STRIDE as usize, u[step]);
-        }
+        self.share(thread, values(sweep), u);
     }
 
     /// The Jacobi steps from `first` on, which has been published to. One barrier each.
@@ -114,20 +118,27 @@ impl<const RUN: usize> Dealt<RUN> {
         block: B,
         unknowns: &mut B::Local<Unknowns<V, RUN>>,
         first: usize,
-        setting: Setting,
+        polynomial: &Polynomial,
+        rows: Rows,
     ) {
-        for sweep in first..setting.weights().len() {
-            let weight = setting.weights()[sweep];
+        for sweep in first..MOST_DEGREE {
+            if sweep >= polynomial.degree() {
+                break;
+            }
+            let weight = polynomial.weights[sweep];
             block.sync();
             block.update(
                 unknowns,
                 #[inline(always)]
                 |thread, unknowns| {
                     if self.node(thread, 0).is_some() {
+                        if sweep == 1 {
+                            rows.prefetch_next::<B, RUN>(thread, self);
+                        }
                         let far_weights =
                             array(|step| (FAR_STIFFNESS * unknowns.rows.far_weights[step]).into());
                         let defects = unknowns.defects(thread, values(sweep), far_weights);
-                        unknowns.correct(weight, defects);
+                        unknowns.correct(thread, weight, defects);
                         self.publish(thread, unknowns.u, sweep + 1);
                     }
                 },

@@ -97,7 +97,7 @@ pub(super) fn read_rows(block: impl Block, region: &Region, top: u32) {
         let (period, place) = (index as u32 / BAND_ROWS, index as u32 % BAND_ROWS);
         let (half, pair) = (place / PAIRS, place % PAIRS);
         let row = period * PERIOD + top + pair / 4 * 8 + half * 4 + pair % 4;
-        let sum = region.seed.wrapping_add(cell::z_term(region.z(row)));
+        let sum = region.row_sum(row);
         UPPERS.set(thread, index, cell::upper(sum));
         if period == 0 {
             CLASSES.set(thread, place, cell::raised_class(sum as u32));

@@ -40,7 +40,7 @@ impl Kernel for Paint {
         let (lows, uppers) = (Shared::<Rows>::START, Shared::<Rows>::START.skip(1_u32));
         block.spread(0..32 * region.periods(), |thread, index| {
             let row = index as u32 / 32 * PERIOD + 32 * word + index as u32 % 32;
-            let sum = region.seed.wrapping_add(cell::z_term(region.z(row)));
+            let sum = region.row_sum(row);
             uppers.cast().set(thread, index, cell::upper(sum));
             if index < 32 {
                 lows.cast().set(thread, index, sum as u32);

@@ -40,7 +40,7 @@ fn paint(
 ) -> [u32; MASK_SIDE] {
     let mut slime = [0; MASK_SIDE];
     for dz in 0..rows {
-        let sum = region.seed.wrapping_add(cell::z_term(region.z(top + dz)));
+        let sum = region.row_sum(top + dz);
         for k in 0..MASK_SIDE {
             slime[k] |= u32::from(is_slime(sum.wrapping_add(terms[k]))) << dz;
         }
@@ -54,7 +54,7 @@ impl Recount {
     fn may_reach(&self, Record { value: spare, column, row: top }: Record) -> bool {
         let region = &self.region;
         let beside = slime_beside(
-            |dz| region.seed.wrapping_add(cell::z_term(region.z(top + dz))),
+            |dz| region.row_sum(top + dz),
             |dx| cell::x_term(region.x(column / 4 * 4 + dx)),
         );
         u64::from((0..4).fold(u32::MAX, |least, dz| least.min(beside[dz]))) <= spare

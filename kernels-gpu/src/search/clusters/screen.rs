@@ -93,10 +93,8 @@ impl Screen {
     #[inline(always)]
     fn inspect(&self, thread: impl Thread, (left, top): (u32, u32), squares: u32) {
         let region = &self.survey.region;
-        let beside = slime_beside(
-            |dx| cell::x_term(region.x(left + dx)),
-            |dz| region.seed.wrapping_add(cell::z_term(region.z(top + dz))),
-        );
+        let beside =
+            slime_beside(|dx| cell::x_term(region.x(left + dx)), |dz| region.row_sum(top + dz));
         for dx in 0..4 {
             let (most, needed) = (squares + self.in_corners[dx], self.threshold + beside[dx]);
             let column = left + dx as u32;

@@ -4,7 +4,7 @@ use super::patch::Rim;
 use super::windows::Place;
 use crate::multigrid::Cells;
 use crate::multigrid::finest::{four, one};
-use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Shared, Thread, array};
+use crate::simt::{Const, Mut, Pair, Plain, Quad, Reader, Real, Shared, Space, Thread, Via, array};
 
 /// Cells along each side of a patch. It is even, so colours fall alike in all patches.
 pub(super) const SIDE: usize = 4;
@@ -52,13 +52,27 @@ impl Access {
     }
 
     #[inline(always)]
-    pub fn load<T: Plain>(self, reader: impl Reader, values: Const<T>, absent: T) -> Field<T>
+    pub fn load<T: Plain>(
+        self,
+        thread: impl Thread,
+        space: Space,
+        values: Const<T>,
+        absent: T,
+    ) -> Field<T>
     where
         Quad<T>: Plain,
     {
         array(
             #[inline(always)]
-            |y| four(reader, values, self.row(y), self.has_row(y), absent),
+            |y| {
+                thread.pinned(four(
+                    Via(space, thread),
+                    values,
+                    self.row(y),
+                    self.has_row(y),
+                    absent,
+                ))
+            },
         )
     }
 

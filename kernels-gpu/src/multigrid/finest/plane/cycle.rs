@@ -1,7 +1,9 @@
 //! The finest level's two halves of a cycle, each one pass over memory.
 
 use super::Smoother;
-use super::smoother::{Given, Sweeps};
+use super::access::Field;
+use super::packed::Coefficients;
+use super::smoother::Sweeps;
 use crate::block::sum;
 use crate::multigrid::krylov::Lane;
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Space, Thread};
@@ -18,14 +20,13 @@ pub struct Descend<V> {
 
 impl<V: Real> Descend<V> {
     #[inline(always)]
-    fn load(&self, block: impl Block, thread: impl Thread, lane: u32) -> Given<V> {
+    fn load(&self, block: impl Block, thread: impl Thread, lane: u32) -> (Coefficients, Field<V>) {
         let (level, access) = (&self.smoother, self.smoother.locate(block, thread));
-        Given {
-            access,
-            parents: level.load_parents(thread, access, lane),
-            r: level.load_r(thread, access, lane),
-            coefficients: level.packed.coefficients(thread, level.cells, lane, access.patch()),
-        }
+        let (parents, r) =
+            (level.load_parents(thread, access, lane), level.load_r(thread, access, lane));
+        let coefficients = level.packed.coefficients(thread, level.cells, lane, access.patch());
+        level.keep_parents(thread, parents);
+        (coefficients, r)
     }
 }
 
@@ -45,11 +46,7 @@ impl<V: Real> Kernel for Descend<V> {
             lane,
             Sweeps::WITH_HALO,
             #[inline(always)]
-            |thread| {
-                let Given { parents, coefficients, r, .. } = self.load(block, thread, lane);
-                level.keep_parents(thread, parents);
-                (coefficients, r)
-            },
+            |thread| self.load(block, thread, lane),
         );
     }
 }
@@ -92,9 +89,9 @@ impl<V: Real> Kernel for Ascend<V> {
             (self.correction, Space::ReadOnly),
             #[inline(always)]
             |thread| {
-                let given = descent.load(block, thread, lane);
-                given.access.if_present(direction).prefetch(thread, p);
-                given
+                let equations = descent.load(block, thread, lane);
+                level.access(thread).if_present(direction).prefetch(thread, p);
+                equations
             },
         );
         let products = block.map(
@@ -104,7 +101,8 @@ impl<V: Real> Kernel for Ascend<V> {
                 if level.access(thread).place.owned == 0 {
                     return [0.0; 4];
                 }
-                let finished = level.finish(block, thread, &mut patch, p, direction);
+                let finished =
+                    level.finish(block, thread, &mut patch, Sweeps::WITH_HALO, p, direction);
                 level.access(thread).store(thread, self.z.skip(start), &finished.z);
                 finished.products
             },

@@ -7,7 +7,9 @@ use crate::block::Strips;
 use crate::multigrid::finest::Stencil;
 use crate::multigrid::finest::halves::{pack, unpack};
 use crate::multigrid::{Cells, is_node, orphan};
-use crate::simt::{Block, Const, Kernel, Launch, Mut, Pair, Quad, Reader, Thread, array};
+use crate::simt::{
+    Block, Const, Kernel, Launch, Mut, Pair, Quad, Reader, Space, Thread, Via, array,
+};
 
 /// The patches that cover a lane.
 #[inline(always)]
@@ -57,22 +59,23 @@ impl Packed {
     #[inline(always)]
     pub(super) fn coefficients(
         self,
-        reader: impl Reader,
+        thread: impl Thread,
         cells: Cells,
         lane: u32,
         patch: Option<u32>,
     ) -> Coefficients {
         let parts: [_; PARENTS] = array(
             #[inline(always)]
-            |part| self.load(reader, cells, lane, patch, part),
+            |part| thread.pinned(self.load(thread, cells, lane, patch, part)),
         );
-        let halves = |first: usize| unpack_halves([parts[first], parts[first + 1]]);
+        let halves = |first: usize| unpack_halves(thread, [parts[first], parts[first + 1]]);
         let mut sink = halves(SINK);
         if sink[RED][0].is_sign_negative() {
             sink[RED][0] = -sink[RED][0];
-            let rest = unpack_halves(array(|part| {
-                self.load(reader, cells, lane, patch, SINK_REST + part)
-            }));
+            let rest = unpack_halves(
+                thread,
+                array(|part| self.load(thread, cells, lane, patch, SINK_REST + part)),
+            );
             sink = array(
                 #[inline(always)]
                 |colour| {
@@ -114,10 +117,11 @@ fn pack_halves(halves: [Half<f32>; 2]) -> [[u32; 4]; 2] {
 }
 
 #[inline(always)]
-fn unpack_halves(parts: [[u32; 4]; 2]) -> [Half<f32>; 2] {
+fn unpack_halves(thread: impl Thread, parts: [[u32; 4]; 2]) -> [Half<f32>; 2] {
+    let words: Half<u32> = thread.vector(|k| parts[k / 4][k % 4]);
     array(
         #[inline(always)]
-        |colour| array(|k| unpack(parts[k / 4][k % 4], colour)),
+        |colour| thread.vector(|k| unpack(words[k], colour)),
     )
 }
 
@@ -142,16 +146,18 @@ impl Coefficients {
     /// Those of a stencil's arrays.
     #[inline(always)]
     pub fn load(
-        reader: impl Reader,
+        thread: impl Thread,
+        space: Space,
         access: Access,
         [east, north, _, sink]: [Const<f32>; 4],
     ) -> Self {
+        let reader = Via(space, thread);
         // Along both sides, the even cells are red.
         let side = |values: [f32; SIDE]| array(|colour| Pair([values[colour], values[colour + 2]]));
         Self {
-            east: split(&access.load(reader, east, 0.0)),
-            north: split(&access.load(reader, north, 0.0)),
-            sink: split(&access.load(reader, sink, 0.0)),
+            east: split(thread, &access.load(thread, space, east, 0.0)),
+            north: split(thread, &access.load(thread, space, north, 0.0)),
+            sink: split(thread, &access.load(thread, space, sink, 0.0)),
             west_side: side(array(|y| access.west_of(reader, east, y))),
             south_side: side(access.south_row(reader, north)),
         }
@@ -215,8 +221,12 @@ impl Pack {
             store(first, low);
             store(first + 1, high);
         };
-        let Coefficients { east, north, sink, west_side, south_side } =
-            Coefficients::load(thread, access, self.stencil.read_from(cells.start(operator)));
+        let Coefficients { east, north, sink, west_side, south_side } = Coefficients::load(
+            thread,
+            Space::ReadOnly,
+            access,
+            self.stencil.read_from(cells.start(operator)),
+        );
         store_both(EAST, pack_halves(east));
         store_both(NORTH, pack_halves(north));
 
@@ -236,8 +246,13 @@ impl Pack {
             SIDES,
             [word(west_side, 0), word(west_side, 1), word(south_side, 0), word(south_side, 1)],
         );
-        let parents = access.load(thread, self.parents.skip(cells.start(operator)), orphan::MASKED);
-        store(PARENTS, Parents::new(split(&parents)[RED]).0.0);
+        let parents = access.load(
+            thread,
+            Space::ReadOnly,
+            self.parents.skip(cells.start(operator)),
+            orphan::MASKED,
+        );
+        store(PARENTS, Parents::new(split(thread, &parents)[RED]).0.0);
     }
 }
 

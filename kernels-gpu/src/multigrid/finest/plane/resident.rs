@@ -7,15 +7,13 @@
 use super::access::{Field, SIDE};
 use super::packed::Coefficients;
 use super::residual::Rows;
-use super::smoother::{Given, Sweeps, take};
+use super::smoother::{Sweeps, take};
 use super::{Room, Smoother};
 use crate::block::sum;
 use crate::multigrid::finest::Stencil;
 use crate::multigrid::krylov::{Iterates, Lane, Lanes, Step};
 use crate::multigrid::tiles::{Levels, Stage};
-use crate::simt::{
-    Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Space, Thread, Via, array,
-};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Space, Thread, array};
 use core::mem::offset_of;
 
 /// What conjugate gradients keep from step to step.
@@ -49,7 +47,13 @@ pub struct Resident<T> {
     sweeps: Sweeps,
     /// Non-zero for one step only.
     pauses: u32,
-    /// The lane's copies in shared memory.
+    layout: Layout,
+}
+
+/// A lane's copies in shared memory.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Layout {
     stencil: [Shared<f32>; PARTS.len()],
     r: Shared<f32>,
     state: Shared<Lane>,
@@ -57,7 +61,8 @@ pub struct Resident<T> {
 }
 
 /// No halo limits them. Two more pairs take a twentieth of a step, and save one step in eight.
-const SWEEPS: Sweeps = Sweeps { pairs: 3, stretch: [1.3, 1.42], overcorrection: 1.1 };
+const SWEEPS: Sweeps =
+    Sweeps { pairs: 3, down: [1.3, 1.42], up: [1.3, 1.42], last: 0.93, overcorrection: 1.1 };
 
 /// The new iterate lies over the rims and `r`, from the step until its residual is known.
 const X: Shared<f64> = Shared::START;
@@ -65,16 +70,13 @@ const X: Shared<f64> = Shared::START;
 /// The arrays of a plane's [`Stencil`].
 const PARTS: [usize; 3] = [0, 1, 3];
 
-impl<T: Real> Resident<T> {
-    const IS_ROUNDED: bool = size_of::<T>() == size_of::<f32>();
-
+impl Resident<f32> {
     /// `smoother` has one window for each lane, and `correction` is the solution on level 1.
     pub fn new(
         smoother: Smoother<f32>,
         (coarse, correction): (Levels, Const<f32>),
         recurrence: Recurrence,
-        (rounded, exact): (Stencil<f32>, Stencil<T>),
-        pauses: bool,
+        rounded: Stencil<f32>,
     ) -> Self {
         let (threads, cells) =
             (smoother.room.threads.max(coarse.threads), smoother.cells.per_lane());
@@ -85,26 +87,42 @@ impl<T: Real> Resident<T> {
         let stencil = array(|_| take(bytes, cells));
         let (state, stages) = (take(bytes, 1), take(bytes, Levels::KEPT));
         let smoother = Smoother { room, ..smoother };
-        Self {
+        let layout = Layout { stencil, r, state, stages };
+        let (sweeps, exact) = (SWEEPS, rounded);
+        Self { smoother, coarse, correction, recurrence, rounded, exact, sweeps, pauses: 0, layout }
+    }
+
+    /// The same kernel, which on request takes one step only.
+    pub fn pausing(self, pauses: bool) -> Self {
+        Self { pauses: pauses.into(), ..self }
+    }
+
+    /// The same kernel, for an operator that rounding has changed.
+    pub fn with_exact(self, exact: Stencil<f64>) -> Resident<f64> {
+        let Self {
+            smoother, coarse, correction, recurrence, rounded, sweeps, pauses, layout, ..
+        } = self;
+        Resident {
             smoother,
             coarse,
             correction,
             recurrence,
             rounded,
             exact,
-            sweeps: SWEEPS,
-            pauses: pauses.into(),
-            stencil,
-            r,
-            state,
-            stages,
+            sweeps,
+            pauses,
+            layout,
         }
     }
+}
 
-    /// The copy of the stencil, for a reader [`Via`] shared memory.
+impl<T: Real> Resident<T> {
+    const IS_ROUNDED: bool = size_of::<T>() == size_of::<f32>();
+
+    /// The copy of the stencil, for a reader [`Via`](crate::simt::Via) shared memory.
     #[inline(always)]
     fn copy(&self) -> [Const<f32>; 4] {
-        array(|part| self.stencil[part.min(2)].read_only())
+        array(|part| self.layout.stencil[part.min(2)].read_only())
     }
 
     /// Fills shared memory.
@@ -117,28 +135,28 @@ impl<T: Real> Resident<T> {
             |thread| {
                 let access = level.locate(block, thread);
                 let parts: [_; PARTS.len()] =
-                    array(|k| access.load(thread, stencil[PARTS[k]], 0.0));
+                    array(|k| access.load(thread, Space::ReadOnly, stencil[PARTS[k]], 0.0));
                 let (r, parents) =
                     (level.load_r(thread, access, lane), level.load_parents(thread, access, lane));
                 for k in 0..PARTS.len() {
-                    access.share(thread, self.stencil[k], &parts[k]);
+                    access.share(thread, self.layout.stencil[k], &parts[k]);
                 }
-                access.share(thread, self.r, &r);
+                access.share(thread, self.layout.r, &r);
                 level.keep_parents(thread, parents);
                 if thread.index() == 0 {
-                    self.state.set(thread, 0_u32, state);
+                    self.layout.state.set(thread, 0_u32, state);
                 }
             },
         );
-        self.coarse.keep(block, cells.operator(lane), self.stages);
+        self.coarse.keep(block, cells.operator(lane), self.layout.stages);
     }
 
     #[inline(always)]
     fn equations(&self, thread: impl Thread) -> (Coefficients, Field<f32>) {
-        let (access, reader) = (self.smoother.access(thread), Via(Space::Shared, thread));
+        let access = self.smoother.access(thread);
         (
-            Coefficients::load(reader, access, self.copy()),
-            access.load(reader, self.r.read_only(), 0.0),
+            Coefficients::load(thread, Space::Shared, access, self.copy()),
+            access.load(thread, Space::Shared, self.layout.r.read_only(), 0.0),
         )
     }
 
@@ -159,29 +177,26 @@ impl<T: Real> Resident<T> {
         let (level, lane) = (&self.smoother, block.index());
         let start = level.cells.start(lane);
         let p = self.recurrence.p.skip(start);
-        let step = self.state.cast::<u8>().skip(offset_of!(Lane, step)).cast::<Step>();
+        let step = self.layout.state.cast::<u8>().skip(offset_of!(Lane, step)).cast::<Step>();
         let patches = level.ascend(
             block,
             lane,
             self.sweeps,
             (self.correction, Space::Global),
             #[inline(always)]
-            |thread| {
-                let (access, parents) = (level.access(thread), level.parents(thread));
-                let (coefficients, r) = self.equations(thread);
-                Given { access, parents, coefficients, r }
-            },
+            |thread| self.equations(thread),
         );
         let mut finished = block.map(
             &patches,
             #[inline(always)]
             |thread, &(mut patch)| {
                 let direction = step.get(thread, 0_u32).has_direction();
-                let finished = level.finish(block, thread, &mut patch, p.read_only(), direction);
-                let state = self.state.get(thread, 0_u32);
+                let finished =
+                    level.finish(block, thread, &mut patch, self.sweeps, p.read_only(), direction);
+                let state = self.layout.state.get(thread, 0_u32);
                 let x = self.recurrence.x.pick(state.current).skip(start).read_only();
                 let access = level.access(thread).if_present(!state.is_at_zero());
-                (finished, access.load(Via(Space::Fleeting, thread), x, 0.0))
+                (finished, access.load(thread, Space::Fleeting, x, 0.0))
             },
         );
         let products = block.map(&finished, |_, (finished, _)| finished.products);
@@ -229,7 +244,8 @@ impl<T: Real> Resident<T> {
             },
         );
         // Stores by patches would each fill half of their sectors.
-        let spare = x.pick(1 - self.state.get(block, 0_u32).best).skip(start).cast::<Quad<u32>>();
+        let spare =
+            x.pick(1 - self.layout.state.get(block, 0_u32).best).skip(start).cast::<Quad<u32>>();
         block.spread(0..cells.per_lane() / 2, |thread, pair| {
             spare.stream_out(thread, pair, X.cast().get(thread, pair));
         });
@@ -238,15 +254,15 @@ impl<T: Real> Resident<T> {
             level.room.scratch.cast(),
             block.map(&residuals, |_, &(_, norms)| norms),
             |thread, norms| {
-                let verdict = self.state.get(thread, 0_u32).judge(norms, true);
-                self.state.set(thread, 0_u32, verdict.lane);
+                let verdict = self.layout.state.get(thread, 0_u32).judge(norms, true);
+                self.layout.state.set(thread, 0_u32, verdict.lane);
                 if self.pauses != 0 || verdict.lane.stopped != 0 {
                     lanes.publish(thread, lane, verdict, retries);
                 }
             },
         );
         block.map(&residuals, |thread, (r, _)| {
-            level.access(thread).share(thread, self.r, r);
+            level.access(thread).share(thread, self.layout.r, r);
             if self.pauses != 0 {
                 level.access(thread).store(thread, level.r.skip(start), r);
             }
@@ -269,11 +285,11 @@ impl<T: Real> Kernel for Resident<T> {
         self.settle_in(block, lane, state);
         loop {
             block.sync();
-            if self.state.get(block, 0_u32).stopped != 0 {
+            if self.layout.state.get(block, 0_u32).stopped != 0 {
                 return;
             }
             self.descend(block.afresh());
-            self.coarse.cycle(block, self.smoother.cells, self.stages);
+            self.coarse.cycle(block, self.smoother.cells, self.layout.stages);
             self.advance(block.afresh());
             block.sync();
             self.judge(block.afresh());

@@ -4,7 +4,7 @@ use crate::block::{Strips, reduce_bytes, sum};
 use crate::multigrid::Cells;
 use crate::multigrid::finest::{ResidualTerms, apply, diagonal, four, one};
 use crate::simt::{
-    Block, Const, Kernel, Launch, Quad, Reader, Real, Shared, Space, Via, array, fma,
+    Block, Const, Kernel, Launch, Quad, Real, Shared, Space, Thread, Via, array, fma,
 };
 
 /// Rows of four cells that a thread takes. It reads two rows more of `x`.
@@ -18,6 +18,19 @@ fn strips(cells: Cells) -> Strips<1> {
 /// The partial sums that [`Residual`] leaves for each lane.
 pub fn residual_blocks(cells: Cells) -> u32 {
     strips(cells).blocks()
+}
+
+/// [`four`] values in `f64`, or zeros.
+#[inline(always)]
+fn widened<T: Real>(
+    thread: impl Thread,
+    space: Space,
+    values: Const<T>,
+    cell: u32,
+    present: bool,
+) -> [f64; 4] {
+    let values = thread.pinned(four(Via(space, thread), values, cell, present, T::ZERO));
+    thread.vector(|k| values[k].into())
 }
 
 /// One lane's `A x = b`.
@@ -34,19 +47,17 @@ impl<T: Real> Rows<T> {
     #[inline(always)]
     pub fn residuals<V: Real, const N: usize>(
         self,
-        reader: impl Reader,
+        thread: impl Thread,
         [stencil_space, x_space, b_space]: [Space; 3],
         column: u32,
         first_row: u32,
     ) -> ([[V; 4]; N], [f64; 2]) {
         let (Self { cells, stencil: [east, north, _, sink], x, b }, pitch) =
             (self, self.cells.pitch());
-        let (stencil_reader, x_reader) = (Via(stencil_space, reader), Via(x_space, reader));
-        let wide = |values, cell, present| -> [f64; 4] {
-            let values = four(stencil_reader, values, cell, present, T::ZERO);
-            array(|k| values[k].into())
-        };
-        let row_of_x = |cell, present| four::<f64>(x_reader, x, cell, present, 0.0);
+        let (stencil_reader, x_reader) = (Via(stencil_space, thread), Via(x_space, thread));
+        let wide =
+            |values, cell, present| widened::<T>(thread, stencil_space, values, cell, present);
+        let row_of_x = |cell, present| widened(thread, x_space, x, cell, present);
         let (has_west, has_east, is_inside) =
             (column > 0, column + 4 < pitch, first_row < cells.rows);
         let below = (first_row * pitch + column).wrapping_sub(pitch);
@@ -67,23 +78,22 @@ impl<T: Real> Rows<T> {
                     one(stencil_reader, east, cell.wrapping_sub(1), present && has_west);
                 let (east_faces, north_faces) =
                     (wide(east, cell, present), wide(north, cell, present));
-                let (sinks, b) = (
-                    wide(sink, cell, present),
-                    four::<f64>(Via(b_space, reader), b, cell, present, 0.0),
-                );
-                let west_faces = [west_face.into(), east_faces[0], east_faces[1], east_faces[2]];
+                let (sinks, b) =
+                    (wide(sink, cell, present), widened(thread, b_space, b, cell, present));
+                let west_faces =
+                    thread.pinned([west_face.into(), east_faces[0], east_faces[1], east_faces[2]]);
                 let (nexts, previous) = (
-                    [centre[1], centre[2], centre[3], right],
-                    [left, centre[0], centre[1], centre[2]],
+                    thread.pinned([centre[1], centre[2], centre[3], right]),
+                    thread.pinned([left, centre[0], centre[1], centre[2]]),
                 );
                 let faces =
                     |k: usize| [east_faces[k], west_faces[k], north_faces[k], south_faces[k]];
                 let around = |k: usize| [nexts[k], previous[k], above[k], south[k]];
-                let residual: [f64; 4] = array(
+                let residual: [f64; 4] = thread.vector(
                     #[inline(always)]
                     |k| b[k] - apply(sinks[k], faces(k), centre[k], around(k)),
                 );
-                let size: [f64; 4] = array(
+                let size: [f64; 4] = thread.vector(
                     #[inline(always)]
                     |k| diagonal(sinks[k], faces(k)) * centre[k],
                 );
@@ -92,7 +102,7 @@ impl<T: Real> Rows<T> {
                         [fma(residual[k], residual[k], norms[0]), fma(size[k], size[k], norms[1])];
                 }
                 (south, centre, south_faces) = (centre, above, north_faces);
-                array(|k| V::nearest(residual[k]))
+                thread.vector(|k| V::nearest(residual[k]))
             },
         );
         (residuals, norms)

@@ -2,7 +2,7 @@
 
 use super::access::{Access, Field, SIDE};
 use super::packed::{Coefficients, Packed, Parents, patches_per_lane};
-use super::patch::{BLACK, Half, Patch, RED, Rim, index, join, rim, split};
+use super::patch::{BLACK, Half, Patch, RED, Rim, index, join, pinned, rim, split};
 use super::windows::Place;
 use super::{FACES, Windows};
 use crate::multigrid::Cells;
@@ -57,29 +57,27 @@ pub(super) fn take<T: Plain>(bytes: &mut u32, count: u32) -> Shared<T> {
     Shared::at(start.into())
 }
 
-/// A thread's part of the level.
-pub(super) struct Given<V> {
-    pub access: Access,
-    pub parents: Parents,
-    pub coefficients: Coefficients,
-    pub r: Field<V>,
-}
-
-/// The half sweeps on the way down: red, `pairs` times black and red, and black.
+/// The half sweeps on the way down: red, `pairs` times black and red, and black. On the way up
+/// their order is the opposite.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(super) struct Sweeps {
     pub pairs: u32,
-    /// How far those of a pair overshoot, by colour. The first and the last are exact.
-    pub stretch: [f32; 2],
+    /// How long the moves of a pair are on the way down, by colour, where Gauss and Seidel's are 1.
+    pub down: [f32; 2],
+    /// The same on the way up.
+    pub up: [f32; 2],
+    /// The same for the last half sweep of all.
+    pub last: f32,
     /// The factor on level 1's correction, which is constant on each parent's cells and so too small
     /// for smooth errors.
     pub overcorrection: f32,
 }
 
 impl Sweeps {
-    /// The most for which a window's halo is wide enough. The stretch saves one step in thirty.
-    pub const WITH_HALO: Self = Self { pairs: 1, stretch: [1.0, 1.4], overcorrection: 1.08 };
+    /// The most for which a window's halo is wide enough. The factors save one step in twelve.
+    pub const WITH_HALO: Self =
+        Self { pairs: 1, down: [1.27, 1.57], up: [1.0, 1.16], last: 0.86, overcorrection: 1.15 };
 }
 
 /// What both halves of a cycle work on.
@@ -134,11 +132,7 @@ impl<V: Real> Smoother<V> {
 
     #[inline(always)]
     pub(super) fn load_r(&self, thread: impl Thread, access: Access, lane: u32) -> Field<V> {
-        access.load(
-            Via(Space::Global, thread),
-            self.r.skip(self.cells.start(lane)).read_only(),
-            V::ZERO,
-        )
+        access.load(thread, Space::Global, self.r.skip(self.cells.start(lane)).read_only(), V::ZERO)
     }
 
     #[inline(always)]
@@ -146,14 +140,14 @@ impl<V: Real> Smoother<V> {
         self.packed.parents(thread, self.cells, lane, access.patch())
     }
 
-    /// Puts a thread's parents where [`descend`](Self::descend) and [`parents`](Self::parents) find them.
+    /// Puts a thread's parents where both halves of a cycle find them.
     #[inline(always)]
     pub(super) fn keep_parents(&self, thread: impl Thread, parents: Parents) {
         self.room.parents.set(thread, thread.index(), parents);
     }
 
     #[inline(always)]
-    pub(super) fn parents(&self, thread: impl Thread) -> Parents {
+    fn parents(&self, thread: impl Thread) -> Parents {
         self.room.parents.get(thread, thread.index())
     }
 
@@ -171,10 +165,11 @@ impl<V: Real> Smoother<V> {
     /// Offers a patch's outermost cells of one colour to the neighbouring threads.
     #[inline(always)]
     fn publish(thread: impl Thread, u: &[Half<V>; 2], colour: usize) {
-        let pairs = rim(&u[colour], colour);
-        for side in 0..FACES {
-            rim_of(thread.index(), colour, side).set(thread, 0_u32, pairs[side]);
-        }
+        rim_of::<V>(thread.index(), colour, 0).cast().set(
+            thread,
+            0_u32,
+            rim(thread, &u[colour], colour),
+        );
     }
 
     /// The published cells around a thread's patch. At a window's edge they are some other
@@ -188,9 +183,12 @@ impl<V: Real> Smoother<V> {
             last.min(own + row),
             own.saturating_sub(row),
         ];
-        array(
-            #[inline(always)]
-            |side| rim_of(others[side], colour, side ^ 1).get(thread, 0_u32),
+        pinned(
+            thread,
+            array(
+                #[inline(always)]
+                |side| rim_of(others[side], colour, side ^ 1).get(thread, 0_u32),
+            ),
         )
     }
 
@@ -207,7 +205,7 @@ impl<V: Real> Smoother<V> {
             patches,
             #[inline(always)]
             |thread, patch| {
-                patch.relax(colour, &self.halo(block, thread, 1 - colour), stretch);
+                patch.relax(thread, colour, &self.halo(block, thread, 1 - colour), stretch);
                 Self::publish(thread, &patch.u, colour);
             },
         );
@@ -220,15 +218,15 @@ impl<V: Real> Smoother<V> {
         &self,
         block: B,
         lane: u32,
-        Sweeps { pairs, stretch, .. }: Sweeps,
+        Sweeps { pairs, down: stretch, .. }: Sweeps,
         equations: impl Fn(B::Thread) -> (Coefficients, Field<V>),
     ) {
         let mut patches = block.local(
             #[inline(always)]
             |thread| {
                 let (coefficients, r) = equations(thread);
-                let mut patch = Patch::new(&coefficients, &r);
-                patch.relax_from_zero();
+                let mut patch = Patch::new(thread, &coefficients, &r);
+                patch.relax_from_zero(thread);
                 Self::publish(thread, &patch.u, RED);
                 patch
             },
@@ -255,7 +253,7 @@ impl<V: Real> Smoother<V> {
                     );
                 }
                 // Black was relaxed last, so its residual is zero.
-                let residual = patch.defect(RED, &self.halo(block, thread, BLACK));
+                let residual = patch.defect(thread, RED, &self.halo(block, thread, BLACK));
                 let coarse_b = self.coarse_b.skip(self.coarse_start(lane));
                 restrict(thread, self.parents(thread), &residual, coarse_b);
             },
@@ -269,29 +267,48 @@ impl<V: Real> Smoother<V> {
         &self,
         block: B,
         lane: u32,
-        Sweeps { pairs, stretch, overcorrection }: Sweeps,
+        Sweeps { pairs, up: stretch, overcorrection, .. }: Sweeps,
         (correction, space): (Const<V>, Space),
-        given: impl Fn(B::Thread) -> Given<V>,
+        equations: impl Fn(B::Thread) -> (Coefficients, Field<V>),
     ) -> B::Local<Patch<V>> {
         let correction = correction.skip(self.coarse_start(lane));
         let mut patches = block.local(
             #[inline(always)]
             |thread| {
-                let Given { access, parents, coefficients, r } = given(thread);
-                let red: [_; 2] = array(|part| {
-                    access
-                        .patch()
-                        .map_or([V::ZERO; 4], |number| self.red(lane, part).get(thread, number).0)
-                });
-                let inherited = |k| {
-                    parents.of(k).map_or(V::ZERO, |node| correction.get(Via(space, thread), node))
-                };
-                let inherited: Half<V> = array(inherited);
-                let start = array(|k| fma(overcorrection.into(), inherited[k], red[k / 4][k % 4]));
-                let mut patch = Patch::new(&coefficients, &r);
-                patch.u[RED] = start;
-                Self::publish(thread, &patch.u, RED);
+                let (coefficients, r) = equations(thread);
+                let mut patch = Patch::new(thread, &coefficients, &r);
+                let number = self.access(thread).patch();
+                let red: [_; 2] = array(
+                    #[inline(always)]
+                    |part| {
+                        number.map_or([V::ZERO; 4], |number| {
+                            self.red(lane, part).get(thread, number).0
+                        })
+                    },
+                );
+                patch.u[RED] = array(|k| red[k / 4][k % 4]);
                 patch
+            },
+        );
+        // In a short phase of their own, these loads overlap on a CPU too.
+        block.update(
+            &mut patches,
+            #[inline(always)]
+            |thread, Patch { u, .. }| {
+                let parents = self.parents(thread);
+                let inherited: Half<V> = thread.vector(
+                    #[inline(always)]
+                    |k| {
+                        parents
+                            .of(k)
+                            .map_or(V::ZERO, |node| correction.get(Via(space, thread), node))
+                    },
+                );
+                u[RED] = thread.vector(
+                    #[inline(always)]
+                    |k| fma(overcorrection.into(), inherited[k], u[RED][k]),
+                );
+                Self::publish(thread, u, RED);
             },
         );
         block.sync();
@@ -310,18 +327,19 @@ impl<V: Real> Smoother<V> {
         block: impl Block,
         thread: impl Thread,
         patch: &mut Patch<V>,
+        sweeps: Sweeps,
         p: Const<V>,
         has_direction: bool,
     ) -> Finished<V> {
         let (access, halo) = (self.access(thread), self.halo(block, thread, BLACK));
-        patch.relax(RED, &halo, 1.0);
+        patch.relax(thread, RED, &halo, sweeps.last);
         let access = access.if_present(has_direction);
         let (p, p_halo) = (
-            access.load(Via(Space::Global, thread), p, V::ZERO),
+            access.load(thread, Space::Global, p, V::ZERO),
             access.load_black_halo(Via(Space::Global, thread), p),
         );
-        let products = patch.products(&halo, &split(&p), &p_halo);
-        Finished { z: join(&patch.u), p, products: array(|k| products[k].into()) }
+        let products = patch.products(thread, &halo, &split(thread, &p), &p_halo);
+        Finished { z: join(thread, &patch.u), p, products: array(|k| products[k].into()) }
     }
 }
 

@@ -6,7 +6,7 @@ use crate::block::{Strips, reduce_bytes, sum};
 use crate::grid::Grid;
 use crate::multigrid::finest::{four, one};
 use crate::multigrid::krylov::Lane;
-use crate::multigrid::{Cells, is_node, orphan, reciprocal};
+use crate::multigrid::{Cells, is_node, orphan, reciprocals};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Thread, array, fma};
 use crate::tuning::SUM_RUN;
 
@@ -121,14 +121,18 @@ impl<V: Real> Relax<V> {
                 let rows = star.rows(thread, task.stencil);
                 let (r, u) = if IS_SECOND {
                     let r = star.gather(thread, task.r);
-                    (r.centre, r.scaled(self.first_weight, &star.gather(thread, task.inverses)))
+                    (
+                        r.centre,
+                        r.scaled(thread, self.first_weight, &star.gather(thread, task.inverses)),
+                    )
                 } else {
                     (star.load(thread, task.r), star.gather(thread, self.from.skip(task.start)))
                 };
-                let (defect, diagonal) = (rows.defect(r, &u), rows.diagonal());
-                let new = array(
+                let (defect, inverse) =
+                    (rows.defect(thread, r, &u), reciprocals(thread, rows.diagonal(thread)));
+                let new = thread.vector(
                     #[inline(always)]
-                    |k| fma(reciprocal(diagonal[k]) * self.weight.into(), defect[k], u.centre[k]),
+                    |k| fma(inverse[k] * self.weight.into(), defect[k], u.centre[k]),
                 );
                 star.store(thread, self.to.skip(task.start), new);
             },
@@ -167,24 +171,31 @@ impl<V: Real> Kernel for Restrict<V> {
     fn run(&self, block: impl Block) {
         let (Level { grid, cells, .. }, (pairs, strips)) = (self.level, self.pairs());
         let Some(task) = self.level.task(block, strips) else { return };
-        strips.each(block, |thread, _, index| {
-            let [x, y, z] = pairs.point(index);
-            let (mut parents, mut defects) = ([[orphan::MASKED; 4]; 4], [[V::ZERO; 4]; 4]);
-            for row in 0..4 {
-                let at = [4 * x, 2 * y + row as u32 % 2, 2 * z + row as u32 / 2];
-                if at[1] < grid.extents[1] && at[2] < grid.extents[2] {
-                    let star = Star::at(grid, cells, at);
-                    let u = star.gather(thread, self.u.skip(task.start));
-                    defects[row] =
-                        star.rows(thread, task.stencil).defect(star.load(thread, task.r), &u);
-                    parents[row] = four(thread, task.parents, star.cell, true, 0);
+        strips.each(
+            block,
+            #[inline(always)]
+            |thread, _, index| {
+                let [x, y, z] = pairs.point(index);
+                let (mut parents, mut defects) = ([[orphan::MASKED; 4]; 4], [[V::ZERO; 4]; 4]);
+                for row in 0..4 {
+                    let at = [4 * x, 2 * y + row as u32 % 2, 2 * z + row as u32 / 2];
+                    if at[1] < grid.extents[1] && at[2] < grid.extents[2] {
+                        let star = Star::at(grid, cells, at);
+                        let u = star.gather(thread, self.u.skip(task.start));
+                        defects[row] = star.rows(thread, task.stencil).defect(
+                            thread,
+                            star.load(thread, task.r),
+                            &u,
+                        );
+                        parents[row] = four(thread, task.parents, star.cell, true, 0);
+                    }
                 }
-            }
-            for cube in 0..2 {
-                let coarse_b = self.coarse_b.skip(task.coarse_start);
-                restrict(thread, of_cube(&parents, cube), of_cube(&defects, cube), coarse_b);
-            }
-        });
+                for cube in 0..2 {
+                    let coarse_b = self.coarse_b.skip(task.coarse_start);
+                    restrict(thread, of_cube(&parents, cube), of_cube(&defects, cube), coarse_b);
+                }
+            },
+        );
     }
 }
 
@@ -215,6 +226,9 @@ fn restrict<V: Real>(
     }
 }
 
+/// Level 1's correction is constant on each parent's cells, and so too small for smooth errors.
+const OVERCORRECTION: f32 = 1.05;
+
 /// Adds each parent's correction.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -238,12 +252,21 @@ impl<V: Real> Kernel for Prolong<V> {
         let Some(task) = self.level.task(block, strips) else { return };
         let (u, correction) =
             (self.u.skip(task.start).cast::<Quad<V>>(), self.correction.skip(task.coarse_start));
-        strips.each(block, |thread, _, index| {
-            let (parents, old) =
-                (four(thread, task.parents, 4 * index, true, 0), u.get(thread, index).0);
-            let new = array(|k| old[k] + one(thread, correction, parents[k], is_node(parents[k])));
-            u.set(thread, index, Quad(new));
-        });
+        strips.each(
+            block,
+            #[inline(always)]
+            |thread, _, index| {
+                let (parents, old) =
+                    (four(thread, task.parents, 4 * index, true, 0), u.get(thread, index).0);
+                let inherited: Four<V> =
+                    thread.vector(|k| one(thread, correction, parents[k], is_node(parents[k])));
+                let new = thread.vector(
+                    #[inline(always)]
+                    |k| fma(OVERCORRECTION.into(), inherited[k], old[k]),
+                );
+                u.set(thread, index, Quad(new));
+            },
+        );
     }
 }
 
@@ -282,9 +305,18 @@ impl<V: Real> Kernel for Products<V> {
                 let (rows, r) =
                     (star.rows::<_, V>(thread, task.stencil), star.load(thread, task.r));
                 let (z, p) = (star.gather(thread, z), star.gather(thread, p));
-                *z_r = array(|k| fma(z.centre[k], r[k], z_r[k]));
-                *p_r = array(|k| fma(p.centre[k], r[k], p_r[k]));
-                (*z_az, *z_ap) = (rows.add_product(*z_az, &z, &z), rows.add_product(*z_ap, &z, &p));
+                *z_r = thread.vector(
+                    #[inline(always)]
+                    |k| fma(z.centre[k], r[k], z_r[k]),
+                );
+                *p_r = thread.vector(
+                    #[inline(always)]
+                    |k| fma(p.centre[k], r[k], p_r[k]),
+                );
+                (*z_az, *z_ap) = (
+                    rows.add_product(thread, *z_az, &z, &z),
+                    rows.add_product(thread, *z_ap, &z, &p),
+                );
             },
         );
         let total = |sums: Four<V>| ((sums[0] + sums[2]) + (sums[1] + sums[3])).into();

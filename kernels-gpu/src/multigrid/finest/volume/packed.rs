@@ -4,7 +4,7 @@ use super::star::{Couplings, Star};
 use crate::grid::Grid;
 use crate::multigrid::finest::halves::{pack, unpack};
 use crate::multigrid::finest::{Stencil, four};
-use crate::multigrid::{Cells, reciprocal};
+use crate::multigrid::{Cells, reciprocals};
 use crate::simt::{Block, Kernel, Launch, Mut, Quad, Reader, array};
 
 /// A [`Stencil`]'s arrays in pairs.
@@ -65,13 +65,15 @@ impl Kernel for Pack {
                 let (star, start) =
                     (Star::nth(self.grid, self.cells, index), self.cells.start(operator));
                 let rows = star.rows::<_, f32>(thread, self.stencil.read_from(start));
-                let (parts, diagonal) =
-                    ([[rows.faces[0], rows.faces[2]], [rows.faces[4], rows.sink]], rows.diagonal());
+                let (parts, diagonal) = (
+                    [[rows.faces[0], rows.faces[2]], [rows.faces[4], rows.sink]],
+                    rows.diagonal(thread),
+                );
                 for pair in 0..2 {
                     let words = Quad(array(|k| pack([parts[pair][0][k], parts[pair][1][k]])));
                     self.packed.0[pair].skip(start).cast().set(thread, index, words);
                 }
-                star.store(thread, self.inverses.skip(start), array(|k| reciprocal(diagonal[k])));
+                star.store(thread, self.inverses.skip(start), reciprocals(thread, diagonal));
             },
         );
     }

@@ -32,9 +32,9 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
             |thread, shares, index| {
                 let star = Star::nth(grid, cells, index);
                 let (rows, x) = (star.rows(thread, stencil), star.gather(thread, x.skip(start)));
-                let residual = rows.defect(star.load(thread, b.skip(start)), &x);
+                let residual = rows.defect(thread, star.load(thread, b.skip(start)), &x);
                 star.store(thread, r.skip(start), array(|k| V::nearest(residual[k])));
-                let diagonal = rows.diagonal();
+                let diagonal = rows.diagonal(thread);
                 for k in 0..4 {
                     let size = diagonal[k] * x.centre[k];
                     *shares =

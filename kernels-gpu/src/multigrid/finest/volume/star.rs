@@ -53,8 +53,8 @@ impl Star {
 
     /// The four cells' own values.
     #[inline(always)]
-    pub fn load<T: Real>(self, reader: impl Reader, values: Const<T>) -> Four<T> {
-        four(reader, values, self.cell, true, T::ZERO)
+    pub fn load<T: Real>(self, thread: impl Thread, values: Const<T>) -> Four<T> {
+        thread.pinned(four(thread, values, self.cell, true, T::ZERO))
     }
 
     #[inline(always)]
@@ -64,16 +64,18 @@ impl Star {
 
     /// The four cells' values, and those across each of their faces.
     #[inline(always)]
-    pub fn gather<V: Real>(self, reader: impl Reader, values: Const<V>) -> Neighbourhood<V> {
-        let centre = self.load(reader, values);
-        let (east, west) = (values.get(reader, self.beyond[0]), values.get(reader, self.beyond[1]));
+    pub fn gather<V: Real>(self, thread: impl Thread, values: Const<V>) -> Neighbourhood<V> {
+        let centre = self.load(thread, values);
+        let (east, west) = (values.get(thread, self.beyond[0]), values.get(thread, self.beyond[1]));
         let is_last = |k: usize| k == 3 || k as u32 + 1 >= self.remaining;
         let across = array(
             #[inline(always)]
-            |face| match face {
-                0 => array(|k| select(is_last(k), east, centre[(k + 1) % 4])),
-                1 => [west, centre[0], centre[1], centre[2]],
-                _ => four(reader, values, self.beyond[face], true, V::ZERO),
+            |face| {
+                thread.pinned(match face {
+                    0 => array(|k| select(is_last(k), east, centre[(k + 1) % 4])),
+                    1 => [west, centre[0], centre[1], centre[2]],
+                    _ => four(thread, values, self.beyond[face], true, V::ZERO),
+                })
             },
         );
         Neighbourhood { centre, across }
@@ -81,22 +83,25 @@ impl Star {
 
     /// The four cells' equations.
     #[inline(always)]
-    pub fn rows<C: Couplings, V: Real>(self, reader: impl Reader, stencil: C) -> Rows<V> {
-        let east = stencil.four(reader, 0, self.cell, true);
-        let west = [stencil.east(reader, self.beyond[1]), east[0], east[1], east[2]];
+    pub fn rows<C: Couplings, V: Real>(self, thread: impl Thread, stencil: C) -> Rows<V> {
+        let east = thread.pinned(stencil.four(thread, 0, self.cell, true));
+        let west = [stencil.east(thread, self.beyond[1]), east[0], east[1], east[2]];
         let faces = array(
             #[inline(always)]
             |face| {
                 let holder = if face.is_multiple_of(2) { self.cell } else { self.beyond[face] };
-                widen(match face {
-                    0 => east,
-                    // The last cell's coupling onwards leads round the grid, not into the padding.
-                    1 => array(|k| select((k as u32) < self.remaining, west[k], Real::ZERO)),
-                    _ => stencil.four(reader, face / 2, holder, face < 4 || self.deep),
-                })
+                widen(
+                    thread,
+                    match face {
+                        0 => east,
+                        // The last cell's coupling onwards leads round the grid, not into the padding.
+                        1 => array(|k| select((k as u32) < self.remaining, west[k], Real::ZERO)),
+                        _ => stencil.four(thread, face / 2, holder, face < 4 || self.deep),
+                    },
+                )
             },
         );
-        Rows { sink: widen(stencil.four(reader, AXES, self.cell, true)), faces }
+        Rows { sink: widen(thread, stencil.four(thread, AXES, self.cell, true)), faces }
     }
 }
 
@@ -128,8 +133,9 @@ impl<T: Real> Couplings for [Const<T>; 4] {
 
 /// The same values in a type that is at least as wide.
 #[inline(always)]
-fn widen<T: Real, V: Real>(values: Four<T>) -> Four<V> {
-    array(|k| V::nearest(values[k].into()))
+fn widen<T: Real, V: Real>(thread: impl Thread, values: Four<T>) -> Four<V> {
+    let values = thread.pinned(values);
+    thread.vector(|k| V::nearest(values[k].into()))
 }
 
 /// A vector around four cells.
@@ -142,9 +148,9 @@ pub(super) struct Neighbourhood<V> {
 impl<V: Real> Neighbourhood<V> {
     /// Each value times `weight` and its factor.
     #[inline(always)]
-    pub fn scaled(&self, weight: f32, factors: &Neighbourhood<f32>) -> Self {
+    pub fn scaled(&self, thread: impl Thread, weight: f32, factors: &Neighbourhood<f32>) -> Self {
         let times = |values: Four<V>, factors: Four<f32>| {
-            array(|k| values[k] * (weight * factors[k]).into())
+            thread.vector(|k| values[k] * (weight * factors[k]).into())
         };
         Self {
             centre: times(self.centre, factors.centre),
@@ -170,8 +176,8 @@ fn of_cell<V: Copy>(values: &[Four<V>; FACES], k: usize) -> [V; FACES] {
 
 impl<V: Real> Rows<V> {
     #[inline(always)]
-    pub fn diagonal(&self) -> Four<V> {
-        array(
+    pub fn diagonal(&self, thread: impl Thread) -> Four<V> {
+        thread.vector(
             #[inline(always)]
             |k| diagonal(self.sink[k], of_cell(&self.faces, k)),
         )
@@ -179,8 +185,8 @@ impl<V: Real> Rows<V> {
 
     /// `b − A u`.
     #[inline(always)]
-    pub fn defect(&self, b: Four<V>, u: &Neighbourhood<V>) -> Four<V> {
-        array(
+    pub fn defect(&self, thread: impl Thread, b: Four<V>, u: &Neighbourhood<V>) -> Four<V> {
+        thread.vector(
             #[inline(always)]
             |k| {
                 let (faces, across) = (of_cell(&self.faces, k), of_cell(&u.across, k));
@@ -194,11 +200,12 @@ impl<V: Real> Rows<V> {
     #[inline(always)]
     pub fn add_product(
         &self,
+        thread: impl Thread,
         sums: Four<V>,
         u: &Neighbourhood<V>,
         v: &Neighbourhood<V>,
     ) -> Four<V> {
-        array(
+        thread.vector(
             #[inline(always)]
             |k| {
                 let mut sum = fma(self.sink[k] * u.centre[k], v.centre[k], sums[k]);
