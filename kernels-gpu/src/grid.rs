@@ -1,7 +1,5 @@
 //! The cells of one lane, and which of them are neighbours.
 
-use crate::simt::array;
-
 /// `x`, `y` and `z`. A two-dimensional lane is one cell deep.
 pub const AXES: usize = 3;
 
@@ -138,5 +136,6 @@ pub(crate) fn each_face(is_deep: bool, mut body: impl FnMut(usize)) {
 
 #[inline(always)]
 fn with(point: Point, axis: usize, value: u32) -> Point {
-    array(|other| if other == axis { value } else { point[other] })
+    let of = |other: usize| if other == axis { value } else { point[other] };
+    [of(0), of(1), of(2)]
 }

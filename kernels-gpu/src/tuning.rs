@@ -35,7 +35,7 @@ pub const RESTRICT_RUN: usize = 4;
 pub const DENSE_NODES: u32 = 96;
 
 /// The same for a lane that one block solves, whose inverse comes from the cache in every cycle.
-pub const RESIDENT_DENSE_NODES: u32 = 32;
+pub const RESIDENT_DENSE_NODES: u32 = 40;
 
 /// Columns in a block of the search by tiles. Even one survivor in a thousand corners then gives
 /// every warp some copies to test.

@@ -25,7 +25,7 @@ use finest::plane::{self, Ascend as PlaneAscend, Descend as PlaneDescend, Reside
 use finest::volume::{self, Products, Prolong, Relax, Restrict};
 use finest::{Assemble, Inspect, UserOperator};
 use krylov::Advance;
-use tiles::{Ascend, Descend, MOST_DEGREE, Probe, Restrict as TilesRestrict, SolveDense};
+use tiles::{Ascend, Descend, Probe, Restrict as TilesRestrict, SolveDense};
 use transfer::{Load, Measure, Store};
 
 /// No node.
@@ -120,7 +120,7 @@ crate::entry::entries! {
     [finest_assemble_f32, finest_assemble_f64]: AssembleUser, barriers = 1;
     [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
     [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
-    [plane_resident_f32, plane_resident_f64]: Resident, barriers = 49, registers = [128, 128];
+    [plane_resident_f32, plane_resident_f64]: Resident, barriers = 27, registers = [128, 128];
     [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1, registers = [80, 80];
     [plane_residual_f64_f32, plane_residual_f64_f64]: ExactPlaneResidual, barriers = 1;
     [volume_relax_f32, volume_relax_f64]: Relax, barriers = 0;
@@ -130,8 +130,8 @@ crate::entry::entries! {
     [volume_residual_f32_f32, volume_residual_f32_f64]: RoundedVolumeResidual, barriers = 1, registers = [80, 80];
     [volume_residual_f64_f32, volume_residual_f64_f64]: ExactVolumeResidual, barriers = 1;
     [tiles_restrict_f32, tiles_restrict_f64]: TilesRestrict, barriers = 0;
-    [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = MOST_DEGREE, registers = [64, 128];
-    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = MOST_DEGREE + 1, registers = [64, 128];
+    [tiles_descend_f32, tiles_descend_f64]: Descend, barriers = 2, registers = [64, 128];
+    [tiles_ascend_f32, tiles_ascend_f64]: Ascend, barriers = 2, registers = [64, 128];
     [tiles_solve_dense_f32, tiles_solve_dense_f64]: SolveDense, barriers = 1, registers = [128, 128];
     [tiles_probe_f32, tiles_probe_f64]: Probe, barriers = 3, registers = [64, 128];
     [krylov_advance_f32, krylov_advance_f64]: Advance, barriers = 0;

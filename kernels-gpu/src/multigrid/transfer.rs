@@ -71,9 +71,14 @@ impl<T: Real> Measure<T> {
         self.source.cells.quads::<SUM_RUN>().blocks() > 1
     }
 
-    /// Hands the largest magnitude in a block's cells to `finish`. One barrier.
+    /// Hands each four of a block's cells to `keep`, and their largest magnitude to `finish`. One barrier.
     #[inline(always)]
-    fn with<B: Block>(&self, block: B, finish: impl Fn(B::Thread, u64)) {
+    fn with<B: Block>(
+        &self,
+        block: B,
+        keep: impl Fn(B::Thread, u32, [f64; 4]),
+        finish: impl Fn(B::Thread, u64),
+    ) {
         let strips = self.source.cells.quads::<SUM_RUN>();
         let lane = strips.lane(block);
         let peaks = strips.fold(
@@ -82,6 +87,7 @@ impl<T: Real> Measure<T> {
             #[inline(always)]
             |thread, peak, quad| {
                 let b = self.source.get(thread, lane, quad);
+                keep(thread, quad, b);
                 *peak = (0..4).fold(*peak, |peak, k| peak.max(Magnitude::of(b[k]).0));
             },
         );
@@ -97,7 +103,11 @@ impl<T: Real> Kernel for Measure<T> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let lane = self.source.cells.quads::<SUM_RUN>().lane(block);
-        self.with(block, |thread, peak| self.peaks.atomic(thread, lane, Atomic::Max, peak));
+        self.with(
+            block,
+            |_, _, _| (),
+            |thread, peak| self.peaks.atomic(thread, lane, Atomic::Max, peak),
+        );
     }
 }
 
@@ -113,26 +123,34 @@ pub struct Load<T> {
     pub begin: Begin,
 }
 
-/// In shared memory, the peak follows the scratch of a reduction.
+/// Shared memory holds the scratch of a reduction, and then the peak and `b` of a lane that is
+/// measured here.
 const PEAK_AT: u32 = reduce_bytes::<u64>();
+const KEPT_AT: u32 = PEAK_AT + align_of::<Quad<f64>>() as u32;
 
 impl<T: Real> Kernel for Load<T> {
     fn launch(&self) -> Launch {
-        Launch { shared_bytes: PEAK_AT + size_of::<u64>() as u32, ..self.begin.launch() }
+        let kept = if self.measure.is_needed() { 0 } else { self.begin.cells.per_lane() };
+        Launch { shared_bytes: KEPT_AT + kept * size_of::<f64>() as u32, ..self.begin.launch() }
     }
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let Measure { source: source @ Source { cells, .. }, peaks } = self.measure;
         let lane = cells.quads::<SUM_RUN>().lane(block);
-        let peak = Magnitude(if self.measure.is_needed() {
+        let (is_measured, kept) = (self.measure.is_needed(), Shared::at(KEPT_AT.into()));
+        let peak = Magnitude(if is_measured {
             peaks.get(block, lane)
         } else {
             let shared = Shared::at(PEAK_AT.into());
-            self.measure.with(block, |thread, peak| {
-                peaks.set(thread, lane, peak);
-                shared.set(thread, 0_u32, peak);
-            });
+            self.measure.with(
+                block,
+                |thread, quad, b| kept.set(thread, quad, Quad(b)),
+                |thread, peak| {
+                    peaks.set(thread, lane, peak);
+                    shared.set(thread, 0_u32, peak);
+                },
+            );
             block.sync();
             shared.get(block, 0_u32)
         });
@@ -143,7 +161,11 @@ impl<T: Real> Kernel for Load<T> {
             block,
             #[inline(always)]
             |thread, quad| {
-                let given = source.get(thread, lane, quad);
+                let given = if is_measured {
+                    source.get(thread, lane, quad)
+                } else {
+                    kept.get(thread, quad).0
+                };
                 let scaled = array(|k| scale.map_or(0.0, |scale| given[k] * scale));
                 b.set(thread, quad, Quad(scaled));
                 scaled

@@ -2,6 +2,7 @@
 
 use super::finest::Finest;
 use super::graph::Families;
+use super::schedule::Schedule;
 use super::tiles::{Descent, TiledLevel};
 use crate::Result;
 use crate::buffer::Buffer;
@@ -57,7 +58,8 @@ impl Hierarchy {
         let (mut tiled, mut parents, mut families) = (Vec::new(), Vec::new(), Vec::new());
 
         let axis_bits = finest.axis_bits();
-        let rules = |depth: usize| Rules::new(&axis_bits, depth as u32);
+        let schedule = Schedule::new::<f32>(finest.cells, axis_bits.len());
+        let rules = |depth: usize| Rules::new(&axis_bits, depth as u32, schedule.leaps_from(depth));
         let mut coarser = finest.coarsen(rules(0))?;
         finest.pack()?;
         while let Some((graph, children)) = coarser {

@@ -49,6 +49,11 @@ const STURDY: Smoothers = Smoothers {
     shares: [1.0; 2],
 };
 
+/// For all levels of a plane that one block solves, where a step costs little beside the latency of
+/// a visit: `a` is 0.035.
+pub(super) const RESIDENT: Polynomial =
+    Polynomial::new(&[0.692_621, 4.010_418, 0.982_801, 0.506_235, 16.769_15, 0.560_02, 1.691_449]);
+
 /// The cycle of one lane. It depends on its shape alone, and not on the batch.
 #[derive(Clone, Copy)]
 pub(super) struct Schedule {
@@ -65,6 +70,12 @@ impl Schedule {
     pub fn accelerates(self, level: usize) -> bool {
         let is_large = |least: [u32; 2]| self.is_double || self.cells >= least[self.axes - 2];
         ACCELERATED.iter().any(|&(listed, least)| listed == level && is_large(least))
+    }
+
+    /// Whether a level is coarsened straight to the last. In a plane without acceleration, seven
+    /// steps smooth enough for that once about 16 × 16 nodes are left.
+    pub fn leaps_from(self, level: usize) -> bool {
+        !self.accelerates(2) && level >= 2 && self.cells.unbounded_shr(2 * level as u32) <= 300
     }
 
     /// A level's smoother, and the share that it takes of the next one's solution.

@@ -2,6 +2,7 @@
 
 use super::cycle::Cycle;
 use super::hierarchy::{Hierarchy, dense_nodes};
+use super::schedule::RESIDENT;
 use super::sweeps::Vectors;
 use super::workspace::Workspace;
 use crate::Result;
@@ -68,8 +69,13 @@ impl Parts<'_, f32> {
         let levels: Vec<_> = (0..tiled.len()).map(|index| cycle.level(hierarchy, index)).collect();
         let list = Buffer::from_slice(finest.device(), &levels)?;
         let largest = tiled.iter().map(|level| level.smoothed.largest).max().unwrap_or(0);
-        let coarse =
-            Levels::new(list.input(), levels.len() as u32, dense_nodes(work.cells), largest);
+        let coarse = Levels::new(
+            list.input(),
+            RESIDENT,
+            levels.len() as u32,
+            dense_nodes(work.cells),
+            largest,
+        );
         let coarse = (coarse, levels.first().map_or(Const::NULL, |level| level.z.read_only()));
         let (lanes, b, x, retries) =
             (work.lanes(), work.b.input(), work.iterates(), work.retries.output());

@@ -17,7 +17,9 @@ const ACROSS_BLOCKS: f32 = 1.4;
 /// The factors on those two limits, level by level. Deep levels cost launches rather than bytes, and
 /// a longer step there costs next to no iterations. The last row lets 4 × 4 nodes merge.
 const LOOSENING: [[f32; 2]; 5] = [[1.0, 1.0], [1.1, 1.5], [1.2, 1.8], [1.5, 2.5], [1.8, 5.5]];
-/// The levels by which that starts later, with two and three axes. Pores are sensitive to it.
+/// The factors and the rounds of a leap, which makes one node of about eight on any medium.
+const LEAP: ([f32; 2], u32) = ([2.1, 7.0], 7);
+/// The levels by which loosening starts later, with two and three axes. Pores are sensitive to it.
 const DELAY: [u32; 2] = [0, 4];
 /// All `μ` below this tie and the anchors decide, so that a smooth medium coarsens regularly.
 const TIE: f32 = 2.5;
@@ -40,7 +42,7 @@ pub struct Rules {
 impl Rules {
     /// The rules for level `depth` of a grid whose coordinates take `axis_bits` of an anchor,
     /// `x` first. A block has two of the level's cells along each axis.
-    pub fn new(axis_bits: &[u32], depth: u32) -> Self {
+    pub fn new(axis_bits: &[u32], depth: u32, leaps: bool) -> Self {
         let (mut block_bits, mut shift) = (0_u64, 0);
         for &bits in axis_bits {
             block_bits |= ((1 << bits) - (1 << bits.min(depth + 1))) << shift;
@@ -51,9 +53,11 @@ impl Rules {
         // Once the grid is a single cell every edge is allowed, so coarsening always ends.
         let single_cell = axis_bits.iter().all(|&bits| bits <= depth);
         let looseness = depth.saturating_sub(DELAY[axis_bits.len() - 2]) as usize;
-        let [within, across] = LOOSENING[looseness.min(LOOSENING.len() - 1)];
+        let usual =
+            (LOOSENING[looseness.min(LOOSENING.len() - 1)], if looseness == 0 { 3 } else { 4 });
+        let ([within, across], rounds) = if leaps { LEAP } else { usual };
         Self {
-            rounds: if looseness == 0 { 3 } else { 4 },
+            rounds,
             block_bits: block_bits as u32,
             within: if single_cell {
                 f32::INFINITY

@@ -13,16 +13,12 @@ use crate::tuning::{RESIDENT_DENSE_NODES, TILE_NODES};
 /// A thread's entries of the inverse.
 const DENSE_ENTRIES: usize = (RESIDENT_DENSE_NODES / ROW_THREADS) as usize;
 
-/// Chebyshev's of degree 7 on `[0.035, 2]`, in the order that amplifies rounding least. Beside
-/// the latency of a visit, a step costs little.
-const SMOOTHER: Polynomial =
-    Polynomial::new(&[0.692_621, 4.010_418, 0.982_801, 0.506_235, 16.769_15, 0.560_02, 1.691_449]);
-
 /// The levels from 1 on. None of them is accelerated.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Levels {
     list: Const<Level<f32>>,
+    polynomial: Polynomial,
     depth: u32,
     dense_nodes: u32,
     /// The fewest threads that a block needs.
@@ -56,11 +52,17 @@ impl Levels {
 
     /// The `depth` levels of `list`, whose smoothed tiles have up to `largest` nodes. An operator's
     /// first level with at most `dense_nodes` is its last.
-    pub fn new(list: Const<Level<f32>>, depth: u32, dense_nodes: u32, largest: u32) -> Self {
+    pub fn new(
+        list: Const<Level<f32>>,
+        polynomial: Polynomial,
+        depth: u32,
+        dense_nodes: u32,
+        largest: u32,
+    ) -> Self {
         assert!(dense_nodes <= RESIDENT_DENSE_NODES);
         let smoothing = largest.div_ceil(LONG_RUN as u32).next_multiple_of(WARP);
         let threads = smoothing.max(dense::threads(dense_nodes));
-        Self { list, depth, dense_nodes, threads }
+        Self { list, polynomial, depth, dense_nodes, threads }
     }
 
     /// The bytes from the start of shared memory that a cycle overwrites.
@@ -111,7 +113,7 @@ impl Levels {
                 break;
             }
             let (tile, next) = stage.tile(number);
-            level.descend(block, task(tile), &SMOOTHER, FirstStep::NONE, Within);
+            level.descend(block, task(tile), &self.polynomial, FirstStep::NONE, Within);
             (depth, number) = (depth + u32::from(next == 0), next);
         }
         while depth > 0 {
@@ -119,7 +121,7 @@ impl Levels {
             let correction = Correction::of(&stage(depth.min(self.depth - 1)).level);
             let stage @ Stage { level, .. } = stage(depth - 1);
             let (tile, next) = stage.tile(number);
-            level.ascend(block, task(tile), &SMOOTHER, correction, Within);
+            level.ascend(block, task(tile), &self.polynomial, correction, Within);
             (depth, number) = (depth - u32::from(next == 0), next);
         }
         block.sync();

@@ -27,7 +27,7 @@ pub(crate) use inward::Stage;
 pub use pack::Pack;
 pub use restrict::{CountTerms, ListTerms, Restrict, Restriction};
 pub use rows::{Remainder, Rows};
-pub use smooth::{MOST_DEGREE, Polynomial};
+pub use smooth::Polynomial;
 
 use super::Cells;
 use super::krylov::Lane;

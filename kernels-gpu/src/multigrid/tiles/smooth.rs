@@ -10,7 +10,7 @@ use crate::simt::{Block, Real, Shared, Thread, array, fma};
 use crate::tuning::TILE_NODES;
 
 /// The most Jacobi steps in each half.
-pub const MOST_DEGREE: usize = 7;
+const MOST_DEGREE: usize = 7;
 
 /// The weights of Jacobi steps, which are the reciprocal roots of their polynomial.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ impl<const RUN: usize> Dealt<RUN> {
         self.share(thread, values(sweep), u);
     }
 
-    /// The Jacobi steps from `first` on, which has been published to. One barrier each.
+    /// The Jacobi steps from `first` on, which has been published to. One barrier in a loop.
     #[inline(always)]
     pub(super) fn smooth<B: Block, V: Real>(
         self,
@@ -121,11 +121,12 @@ impl<const RUN: usize> Dealt<RUN> {
         polynomial: &Polynomial,
         rows: Rows,
     ) {
-        for sweep in first..MOST_DEGREE {
-            if sweep >= polynomial.degree() {
-                break;
-            }
-            let weight = polynomial.weights[sweep];
+        // An index would take the weights to local memory, so they move up in turn.
+        let mut weights: [_; MOST_DEGREE] =
+            array(|k| polynomial.weights[(first + k) % MOST_DEGREE]);
+        for sweep in first..polynomial.degree() {
+            let weight = weights[0];
+            weights = array(|k| weights[(k + 1) % MOST_DEGREE]);
             block.sync();
             block.update(
                 unknowns,
