@@ -61,6 +61,12 @@ pub(super) fn pointer(address: u64) -> *mut u8 {
     std::ptr::with_exposed_provenance_mut(address as usize)
 }
 
+/// Runs a series of launches of up to so many kernel `threads`. From one of rayon's own threads,
+/// they save waking two others for each.
+pub(super) fn in_series<T: Send>(threads: usize, launches: impl FnOnce() -> T + Send) -> T {
+    if threads > 4 * TASK_THREADS { rayon::scope(|_| launches()) } else { launches() }
+}
+
 /// # Safety
 /// As for [`crate::Device::run`].
 pub(super) unsafe fn run<K: Kernel>(kernel: &K, launch: Launch) {

@@ -134,6 +134,14 @@ impl Backend {
         Ok(())
     }
 
+    /// Runs a series of launches, of which the largest has about so many `threads`.
+    pub fn in_series<T: Send>(&self, threads: usize, launches: impl FnOnce() -> T + Send) -> T {
+        match self {
+            Self::Cpu => cpu::in_series(threads, launches),
+            Self::Checked(_) | Self::Cuda(_) => launches(),
+        }
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         match self {
             Self::Cpu | Self::Checked(_) => Ok(()),

@@ -6,11 +6,17 @@ use lanegrid_kernels::entry::Entry;
 
 /// A recorded launch.
 trait Step: Send + Sync {
+    fn threads(&self) -> usize;
     unsafe fn run(&self, backend: &Backend) -> Result<()>;
     fn append_to(&self, graph: &mut cuda::GraphBuilder<'_>) -> Result<()>;
 }
 
 impl<K: Entry> Step for K {
+    fn threads(&self) -> usize {
+        let launch = self.launch();
+        launch.blocks * launch.threads as usize
+    }
+
     unsafe fn run(&self, backend: &Backend) -> Result<()> {
         // SAFETY: passed on from the caller.
         unsafe { backend.run(self) }
@@ -67,7 +73,10 @@ impl Plan {
                     if let Backend::Checked(checked) = backend {
                         checked.end_launches();
                     }
-                    self.steps.iter().try_for_each(|step| step.run(backend))
+                    let steps = &self.steps;
+                    let threads = steps.iter().map(|step| step.threads()).max().unwrap_or(0);
+                    backend
+                        .in_series(threads, || steps.iter().try_for_each(|step| step.run(backend)))
                 }
             }
         }

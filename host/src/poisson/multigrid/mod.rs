@@ -94,7 +94,9 @@ impl Multigrid {
             // Dropping the old storage first leaves its memory to the new.
             self.iteration = None;
             if !self.hierarchy.is_coarsened() {
-                self.hierarchy.coarsen()?;
+                let (device, cells) = (self.device().clone(), self.hierarchy.finest.parents.len());
+                // Level 1 has a node, and so a thread, for about four cells.
+                device.backend().in_series(cells / 4, || self.hierarchy.coarsen())?;
             }
             (self.iteration, self.lanes) = (Some(Iteration::new(&self.hierarchy, lanes)?), lanes);
             self.device().synchronize()?;

@@ -114,11 +114,20 @@ impl<const A: usize> Frame<A> {
         (self.index(cell) - offsets[own] + offsets[other], self.coordinates[axis][other])
     }
 
-    /// The coupling to that cell.
+    /// Which of the two holds their coupling.
     #[inline(always)]
-    pub fn coupling(&self, reader: impl Reader, cell: usize, axis: usize, side: usize) -> f32 {
-        let holder = if side == 0 { self.beside(cell, axis, 0).0 } else { self.index(cell) };
+    pub fn holder(&self, cell: usize, axis: usize, side: usize) -> u32 {
+        if side == 0 { self.beside(cell, axis, 0).0 } else { self.index(cell) }
+    }
+
+    #[inline(always)]
+    pub fn coupling_at(&self, reader: impl Reader, holder: u32, axis: usize) -> f32 {
         self.stencil.0[axis].read_only().get(reader, holder)
+    }
+
+    #[inline(always)]
+    fn coupling(&self, reader: impl Reader, cell: usize, axis: usize, side: usize) -> f32 {
+        self.coupling_at(reader, self.holder(cell, axis, side), axis)
     }
 
     #[inline(always)]

@@ -25,10 +25,12 @@ struct Contact<const A: usize> {
 }
 
 impl<const A: usize> Contact<A> {
+    const NONE: Self = Self { total: 0.0, on_low: [[0.0; A]; 2] };
+
     /// Both ends meet the same faces line by line, so they get the same bits.
     #[inline(always)]
     fn with(to: u32, exits: &[[Exit; 2]; LINES]) -> Self {
-        let mut contact = Self { total: 0.0, on_low: [[0.0; A]; 2] };
+        let mut contact = Self::NONE;
         for index in 0..lines(A) {
             let ((along, [low, _]), exits) = (line(A, index), &exits[index]);
             let weights: [f32; 2] =
@@ -94,11 +96,10 @@ impl<const A: usize> Join<A> {
             for side in 0..2 {
                 // The node reaches to the block's own face, or else to its middle.
                 let (outer, inner) = (cells[side], cells[1 - side]);
-                let face = |cell| {
-                    (frame.beside(cell, axis, side), frame.coupling(reader, cell, axis, side))
-                };
-                let ((beyond, coordinate), weight) =
+                let face = |cell| (frame.beside(cell, axis, side), frame.holder(cell, axis, side));
+                let ((beyond, coordinate), holder) =
                     select(members[outer], face(outer), face(inner));
+                let weight = frame.coupling_at(reader, holder, axis);
                 let to = self.parents.get(reader, beyond).min(orphan::DROPPED);
                 let leaves = (members[outer] | members[inner]) & (weight > 0.0) & (to != node);
                 let is_low = [members[outer] == (side == 0), coordinate % 2 == 0];
@@ -120,15 +121,14 @@ impl<const A: usize> Join<A> {
         array(|axis| self.interiors.get(reader, node as usize * A + axis))
     }
 
-    /// The sinks of a node's cells, and their couplings to cells without a parent.
+    /// Adds the sinks of a node's cells to its contact with cells that have no parent.
     #[inline(always)]
     fn sinks(
         reader: impl Reader,
         frame: &Frame<A>,
         members: &[bool; CELLS],
-        exits: &[[Exit; 2]; LINES],
+        mut contact: Contact<A>,
     ) -> Contact<A> {
-        let mut contact = Contact::with(orphan::DROPPED, exits);
         for cell in 0..1 << A {
             let sink = select(members[cell], frame.sink(reader, cell), 0.0);
             contact.total += sink;
@@ -172,8 +172,10 @@ impl<const A: usize> Join<A> {
             );
             (to, degree) = (Self::next_end(&exits, to + 1), degree + 1);
         }
-        let sinks = Self::sinks(thread, &frame, &members, &exits);
-        let sink = in_series(sinks.total, sinks.resistance(0, own));
+        let dropped = if to == orphan::DROPPED { Contact::with(to, &exits) } else { Contact::NONE };
+        let sinks = Self::sinks(thread, &frame, &members, dropped);
+        let sink =
+            if sinks.total > 0.0 { in_series(sinks.total, sinks.resistance(0, own)) } else { 0.0 };
         self.nodes.set(thread, node, Node::new(anchor(grid, at), start, degree, sink, node));
     }
 }

@@ -53,6 +53,9 @@ impl Setting {
             Self::Within if tile.count <= block.threads() => {
                 pass.run::<1>(block, Dealt(tile), self)
             }
+            Self::Within if tile.count <= 2 * block.threads() => {
+                pass.run::<2>(block, Dealt(tile), self)
+            }
             Self::Within => pass.run::<LONG_RUN>(block, Dealt(tile), self),
         }
     }
