@@ -10,11 +10,13 @@ pub mod coarsen;
 pub mod finest;
 pub mod floating;
 pub mod krylov;
+mod openings;
 mod scale;
 pub mod tiles;
 pub mod transfer;
 
 pub use cells::Cells;
+pub use openings::{FindOpenings, Openings};
 pub use scale::{Magnitude, Peaks};
 
 use crate::block::{ScanChunks, ScanTotals};
@@ -77,6 +79,8 @@ crate::entry::entries! {
 
     finest_inspect_network: Inspect<Network>, barriers = 1;
     finest_assemble_network: Assemble<Network>, barriers = 1;
+    openings_find: FindOpenings, barriers = 1;
+    plane_find_open_windows: plane::FindOpenWindows, barriers = 1;
     volume_pack: volume::Pack, barriers = 0;
     plane_pack: plane::Pack, barriers = 0;
     squares_partition: finest::Partition<2>, barriers = 0;

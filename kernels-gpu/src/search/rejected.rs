@@ -56,8 +56,7 @@ impl Rejections {
         block.items(all, |thread, item| {
             let (line, first) = (item as u64 / each, item as u64 % each * TRIES);
             let (period, row) = (line / u64::from(chunks.rows), line % u64::from(chunks.rows));
-            let place = (period * u64::from(PERIOD) + row) as u32;
-            let (z, row_sum) = (chunks.z(place), chunks.row_sum(place));
+            let row_sum = chunks.row_sum((period * u64::from(PERIOD) + row) as u32);
             let least = row_sum.wrapping_sub(REACH) & SUM_MASK;
             let mut index = self.lower_bound(thread, least);
             loop {

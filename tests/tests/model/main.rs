@@ -3,6 +3,7 @@
 mod accuracy;
 mod convergence;
 mod fuzz;
+mod gaps;
 mod inputs;
 #[cfg(feature = "cuda")]
 mod interop;

@@ -1,6 +1,7 @@
 //! The Poisson solver, through its public API, on every executor.
 
 mod convergence;
+mod gaps;
 mod inputs;
 mod properties;
 mod small_lanes;

@@ -17,6 +17,7 @@ enum Bug {
     BlocksShareAnOutput,
     OverwritesAnotherBlocksInput,
     OverwritesItsReadOnlyInput,
+    OverwritesItsStreamedInput,
     ReadsAnAtomic,
     ReadsPastTheInput,
     WritesPastTheOutput,
@@ -53,6 +54,7 @@ impl Kernel for Reverse {
             let index = first + thread.index() + shift(Bug::ReadsPastTheInput);
             let value = match self.bug {
                 Bug::OverwritesItsReadOnlyInput => self.input.read_only().get(thread, index),
+                Bug::OverwritesItsStreamedInput => self.input.read_only().stream(thread, index),
                 Bug::ReadsTheUnwrittenOutput => self.output.get(thread, index),
                 _ => self.input.get(thread, index),
             };
@@ -79,7 +81,9 @@ impl Kernel for Reverse {
             Bug::OverwritesAnotherBlocksInput if first > 0 => {
                 self.input.set(thread, thread.index(), 0)
             }
-            Bug::OverwritesItsReadOnlyInput => self.input.set(thread, first + thread.index(), 0),
+            Bug::OverwritesItsReadOnlyInput | Bug::OverwritesItsStreamedInput => {
+                self.input.set(thread, first + thread.index(), 0)
+            }
             Bug::ReadsAnAtomic if first > 0 => _ = self.count.get(thread, 0_u32),
             Bug::MisalignsAPair => _ = tile.skip(1_u32).cast::<Pair<f32>>().get(thread, 0_u32),
             _ => tile.set(thread, thread.index(), 0),
@@ -126,7 +130,7 @@ fn races_are_caught() {
         [Bug::BlocksShareAnOutput, Bug::OverwritesAnotherBlocksInput, Bug::ReadsAnAtomic];
     assert_caught(Fault::Race, &within_a_block);
     assert_caught(Fault::Race, &between_blocks);
-    assert_caught(Fault::Race, &[Bug::OverwritesItsReadOnlyInput]);
+    assert_caught(Fault::Race, &[Bug::OverwritesItsReadOnlyInput, Bug::OverwritesItsStreamedInput]);
 }
 
 #[test]

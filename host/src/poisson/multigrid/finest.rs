@@ -1,5 +1,6 @@
 //! The finest level's operators.
 
+use super::gaps::Gaps;
 use super::sweeps::Sweeps;
 use crate::buffer::Buffer;
 use crate::poisson::grid::Shape;
@@ -44,6 +45,8 @@ pub(super) struct Finest {
     /// no mask, such a cell is how the user marks a solid one.
     pub lone_cells_count: Vec<bool>,
     pub sweeps: Sweeps,
+    /// Found with the coarse levels.
+    pub gaps: Gaps,
     pub rounded: StencilBuffers<f32>,
     /// Absent where `rounded` has lost nothing, which saves the residual a third of its traffic.
     pub exact: Option<StencilBuffers<f64>>,
@@ -71,6 +74,7 @@ impl Finest {
             exact: None,
             lone_cells_count: vec![false; operators],
             sweeps: Sweeps::for_grid(device, shape.grid, cells)?,
+            gaps: Gaps::default(),
             censuses: vec![Census::default(); operators],
         })
     }

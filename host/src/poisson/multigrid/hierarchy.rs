@@ -1,6 +1,7 @@
 //! Set-up: all that depends on the operators alone.
 
 use super::finest::Finest;
+use super::gaps::Gaps;
 use super::graph::Families;
 use super::schedule::Schedule;
 use super::tiles::{Descent, TiledLevel};
@@ -62,6 +63,7 @@ impl Hierarchy {
         let rules = |depth: usize| Rules::new(&axis_bits, depth as u32, schedule.leaps_from(depth));
         let mut coarser = finest.coarsen(rules(0))?;
         finest.pack()?;
+        finest.gaps = Gaps::find(finest)?;
         while let Some((graph, children)) = coarser {
             // SAFETY: `tiled` gains a level in every turn until `descent` has finished.
             tiled

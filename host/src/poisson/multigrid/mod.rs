@@ -5,6 +5,7 @@ mod finest;
 mod first_level;
 mod floating;
 pub mod footprint;
+mod gaps;
 mod graph;
 mod hierarchy;
 mod iteration;
@@ -176,6 +177,7 @@ impl fmt::Debug for Multigrid {
             .field("device", self.device())
             .field("grid", &format_args!("{}", self.shape()))
             .field("operators", &self.operators())
+            .field("skips_gaps", &self.hierarchy.finest.gaps.are_skipped())
             .field("coarse_nodes", &nodes)
             .finish_non_exhaustive()
     }

@@ -36,9 +36,8 @@ impl<V: Real> Parts<'_, V> {
         let &Self { hierarchy: hierarchy @ Hierarchy { finest, .. }, work, cycle, vectors } = self;
         let (device, cells, lanes, x) =
             (finest.device(), work.cells, work.states.input(), work.iterates());
-        let z = Buffer::unwritten(device, work.b.len())?;
-        let sums =
-            Buffer::unwritten(device, cells.lanes as usize * finest.product_sums() as usize)?;
+        let z = finest.vector(work.b.len())?;
+        let sums = finest.vector(cells.lanes as usize * finest.product_sums() as usize)?;
         let Vectors { r, p, .. } = vectors;
         let one = Plan::record(device, |recorder| {
             let solve_coarse =
@@ -53,7 +52,14 @@ impl<V: Real> Parts<'_, V> {
             );
             let products = Partials { sums: sums.output(), per_lane: finest.product_sums() };
             recorder.push(Aim { lanes: work.lanes(), products });
-            recorder.push(Advance { cells, lanes, z: z.input(), p, x });
+            recorder.push(Advance {
+                cells,
+                lanes,
+                openings: finest.gaps.openings(),
+                z: z.input(),
+                p,
+                x,
+            });
             work.record_residual(hierarchy, x, Const::NULL, r, recorder);
             recorder.push(Judge { lanes: work.lanes(), residual: work.residual_norms(), retries });
         })?;

@@ -43,7 +43,7 @@ impl<V: Real> Stepper<V> {
         record: impl FnOnce(Parts<'_, V>) -> Result<Steps>,
     ) -> Result<Self> {
         let (finest, cells) = (&hierarchy.finest, work.cells);
-        let vector = |per_lane| Buffer::unwritten(finest.device(), cells.lanes as usize * per_lane);
+        let vector = |per_lane| finest.vector(cells.lanes as usize * per_lane);
         let per_lane = cells.per_lane() as usize;
         let (r, p, u) = (vector(per_lane)?, vector(per_lane)?, vector(finest.scratch_per_lane())?);
         let cycle = Cycle::new(hierarchy, cells, work.states.input())?;

@@ -136,7 +136,8 @@ impl Finest {
         let (words, inverses) = match &self.sweeps {
             Sweeps::Volume(words, inverses) => (words, inverses),
             Sweeps::Plane(windows, words) => {
-                let descent = Descend { smoother: vectors.smoother(cells, *windows, words), lanes };
+                let smoother = vectors.smoother(cells, *windows, words);
+                let descent = Descend { smoother, lanes, open_windows: self.gaps.open_windows() };
                 recorder.push(descent);
                 let correction = solve_coarse(recorder);
                 return recorder.push(Ascend { descent, correction, p, z, products });
@@ -148,6 +149,7 @@ impl Finest {
             grid,
             cells,
             lanes,
+            openings: self.gaps.openings(),
             stencil: packed(words),
             inverses,
             parents,
@@ -185,9 +187,25 @@ impl Finest {
         candidate: Candidate,
         (b, r, norms): (Const<f64>, Mut<V>, Mut<[f64; 2]>),
     ) {
-        let rounded =
-            ResidualTerms { cells, stencil: self.rounded.view(0), candidate, b, r, norms };
-        let with = |stencil: Stencil<f64>| ResidualTerms { cells, stencil, candidate, b, r, norms };
+        let openings = self.gaps.openings();
+        let rounded = ResidualTerms {
+            cells,
+            stencil: self.rounded.view(0),
+            openings,
+            candidate,
+            b,
+            r,
+            norms,
+        };
+        let with = |stencil: Stencil<f64>| ResidualTerms {
+            cells,
+            stencil,
+            openings,
+            candidate,
+            b,
+            r,
+            norms,
+        };
         let (grid, exact) = (self.shape.grid, self.exact.as_ref().map(|exact| with(exact.view(0))));
         match (&self.sweeps, exact) {
             (Sweeps::Plane(..), Some(exact)) => recorder.push(plane::Residual(exact)),

@@ -42,7 +42,7 @@ impl Workspace {
         Ok(Self {
             cells,
             b: Buffer::unwritten(device, len)?,
-            x: [Buffer::unwritten(device, len)?, Buffer::unwritten(device, len)?],
+            x: [hierarchy.finest.vector(len)?, hierarchy.finest.vector(len)?],
             peaks: Buffer::filled(device, lanes, 0)?,
             progress: Buffer::unwritten(device, 1)?,
             changed: Buffer::unwritten(device, lanes)?,

@@ -22,8 +22,8 @@ pub use number::Number;
 pub use order::anchor_bits;
 pub use partition::{Groups, Partition};
 
-use super::Cells;
 use super::krylov::Candidate;
+use super::{Cells, Openings};
 use crate::simt::{Const, Mut, Plain, Quad, Reader, Real, array};
 
 /// A scaled operator in the padded layout, as the couplings to the cells at `x + 1`, `y + 1` and
@@ -49,6 +49,8 @@ pub struct ResidualTerms<T, V> {
     pub cells: Cells,
     /// The operators.
     pub stencil: Stencil<T>,
+    /// The cells to take.
+    pub openings: Openings,
     /// The lanes to take, and their `x`.
     pub candidate: Candidate,
     /// `b`.

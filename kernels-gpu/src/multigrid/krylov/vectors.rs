@@ -2,7 +2,7 @@
 
 use super::{Lane, Partials, Progress};
 use crate::block::{reduce_bytes, sum};
-use crate::multigrid::Cells;
+use crate::multigrid::{Cells, Openings};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Reader, Real, Shared, array, fma};
 use crate::tuning::SUM_RUN;
 
@@ -97,6 +97,8 @@ pub struct Advance<V> {
     pub cells: Cells,
     /// The states.
     pub lanes: Const<Lane>,
+    /// The cells to take.
+    pub openings: Openings,
     /// The cycle's result.
     pub z: Const<V>,
     /// The direction.
@@ -122,7 +124,11 @@ impl<V: Real> Kernel for Advance<V> {
         let p = self.p.skip(start).cast::<Quad<V>>();
         let from = self.x.pick(lane.current).skip(start).cast::<Quad<f64>>();
         let to = self.x.pick(1 - lane.best).skip(start).cast::<Quad<f64>>();
+        let openings = self.openings.of(self.cells, strips.lane(block));
         strips.each(block, |thread, _, quad| {
+            if !openings.has(thread, 4 * quad) {
+                return;
+            }
             let (z, x) = (
                 z.get(thread, quad).0,
                 if lane.is_at_zero() { [0.0; 4] } else { from.get(thread, quad).0 },

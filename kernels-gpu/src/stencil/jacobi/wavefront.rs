@@ -3,14 +3,16 @@
 //! A sweep keeps only its last three rows, so the work stays in the nearest caches, and each
 //! row is one loop for the vector unit.
 
-use super::Pass;
+use super::{Pass, Weights};
 use crate::block::Overlap;
-use crate::simt::{Block, Kernel, Launch, Real, Shared};
+use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, array};
 
 /// Bytes in a row of a window: long enough for the prefetcher, while the rings fit in 48 KB.
 const ROW_BYTES: u32 = 2048;
 /// Rows in a window: enough to make its halo cheap.
 const ROWS: u32 = 272;
+/// Cells that are computed together.
+const VECTOR: usize = 8;
 
 /// A [`Pass`] by rows.
 #[derive(Clone, Copy)]
@@ -45,15 +47,15 @@ impl<T: Real> Wavefront<T> {
         Shared::at(((3 * sweeps + row % 3) * ROW_BYTES).into())
     }
 
-    /// Computes a row of sweep number `sweep`, and hands its cells to `put`.
+    /// Computes a row of sweep number `sweep`.
     #[inline(always)]
-    fn relax_row<B: Block>(
+    fn relax_row(
         &self,
-        block: B,
+        block: impl Block,
         window: [u32; 2],
         sweep: u32,
         row: u32,
-        put: impl Fn(B::Thread, usize, T),
+        to: impl Target<T>,
     ) {
         let Pass { nx, ny, weights, rhs, .. } = self.pass;
         let (x, y) = (self.across.start(window[0]), self.down.start(window[1]) + row);
@@ -64,21 +66,90 @@ impl<T: Real> Wavefront<T> {
         } else {
             end..end
         };
-        let [south, centre, north] = [row + 2, row, row + 1].map(|row| Self::ring(sweep - 1, row));
-        let rhs = rhs.values.skip(rhs.index(x, y));
-        block.spread(
-            free.clone(),
+        let [south, centre, north] = array(|k| Self::ring(sweep - 1, row + (k as u32 + 2) % 3));
+        let rows = Rows { weights, south, centre, north, rhs: rhs.values.skip(rhs.index(x, y)) };
+        let vectors = free.len() as u32 / VECTOR as u32;
+        if vectors == 0 {
+            block.spread(
+                free.clone(),
+                #[inline(always)]
+                |thread, k| to.put(thread, k, rows.relax::<1>(thread, k)),
+            );
+        } else {
+            block.spread(
+                0..vectors,
+                #[inline(always)]
+                |thread, vector| {
+                    let k = free.start as usize + vector * VECTOR;
+                    to.put(thread, k, rows.relax::<VECTOR>(thread, k));
+                },
+            );
+            // The last vector overlaps the one before, which is faster than single cells.
+            block.sync();
+            let last = free.end - VECTOR as u32;
+            block.spread(
+                last..last + 1,
+                #[inline(always)]
+                |thread, k| to.put(thread, k, rows.relax::<VECTOR>(thread, k)),
+            );
+        }
+        let keep = |thread, k| to.put(thread, k, [centre.get(thread, k)]);
+        if free.is_empty() {
+            return block.spread(start..end, keep);
+        }
+        // Beside free cells, the border is one cell at most.
+        if start < free.start {
+            block.spread(start..start + 1, keep);
+        }
+        if free.end < end {
+            block.spread(end - 1..end, keep);
+        }
+    }
+}
+
+/// What a row of cells is computed from.
+#[derive(Clone, Copy)]
+struct Rows<T> {
+    weights: Weights<T>,
+    south: Shared<T>,
+    centre: Shared<T>,
+    north: Shared<T>,
+    rhs: Const<T>,
+}
+
+impl<T: Real> Rows<T> {
+    /// The next values of `N` cells from `first` on.
+    #[inline(always)]
+    fn relax<const N: usize>(self, thread: impl Thread, first: usize) -> [T; N] {
+        let Self { weights, south, centre, north, rhs } = self;
+        thread.vector(
             #[inline(always)]
-            |thread, k| {
+            |k| {
+                let k = first + k;
                 let beside = [centre.get(thread, k - 1), centre.get(thread, k + 1)];
                 let above = [south.get(thread, k), north.get(thread, k)];
-                put(thread, k, weights.relax(beside, above, weights.source * rhs.get(thread, k)));
+                weights.relax(beside, above, weights.source * rhs.get(thread, k))
             },
-        );
-        block.spread(start..free.start, |thread, k| put(thread, k, centre.get(thread, k)));
-        block.spread(free.end.max(free.start)..end, |thread, k| {
-            put(thread, k, centre.get(thread, k))
-        });
+        )
+    }
+}
+
+/// Where a row goes: into a ring, or after the last sweep into the result.
+trait Target<T>: Copy {
+    fn put<const N: usize>(self, thread: impl Thread, first: usize, values: [T; N]);
+}
+
+impl<T: Real> Target<T> for Shared<T> {
+    #[inline(always)]
+    fn put<const N: usize>(self, thread: impl Thread, first: usize, values: [T; N]) {
+        self.skip(first).cast().set(thread, 0_usize, values);
+    }
+}
+
+impl<T: Real> Target<T> for Mut<T> {
+    #[inline(always)]
+    fn put<const N: usize>(self, thread: impl Thread, first: usize, values: [T; N]) {
+        self.skip(first).cast().set(thread, 0_usize, values);
     }
 }
 
@@ -117,13 +188,9 @@ impl<T: Real> Kernel for Wavefront<T> {
                     let (ring, target) =
                         (Self::ring(sweep, row), to.values.skip(to.index(x, y + row)));
                     if sweep < sweeps {
-                        self.relax_row(block, window, sweep, row, |thread, k, value| {
-                            ring.set(thread, k, value)
-                        });
+                        self.relax_row(block, window, sweep, row, ring);
                     } else {
-                        self.relax_row(block, window, sweep, row, |thread, k, value| {
-                            target.set(thread, k, value)
-                        });
+                        self.relax_row(block, window, sweep, row, target);
                     }
                 }
                 block.sync();

@@ -16,9 +16,18 @@ pub struct Descend<V> {
     pub smoother: Smoother<V>,
     /// The lanes' states.
     pub lanes: Const<Lane>,
+    /// What [`FindOpenWindows`](super::FindOpenWindows) wrote. If null, all may be open.
+    pub open_windows: Const<u8>,
 }
 
 impl<V: Real> Descend<V> {
+    #[inline(always)]
+    fn is_open(&self, block: impl Block, lane: u32) -> bool {
+        let Smoother { cells, windows, .. } = self.smoother;
+        let window = block.index() - cells.copy(lane) * windows.per_lane();
+        self.open_windows.is_null() || self.open_windows.get(block, window) != 0
+    }
+
     #[inline(always)]
     fn load(&self, block: impl Block, thread: impl Thread, lane: u32) -> (Coefficients, Field<V>) {
         let (level, access) = (&self.smoother, self.smoother.locate(block, thread));
@@ -38,7 +47,7 @@ impl<V: Real> Kernel for Descend<V> {
     #[inline(always)]
     fn run(&self, block: impl Block) {
         let (level, lane) = (&self.smoother, self.smoother.lane(block));
-        if self.lanes.get(block, lane).stopped != 0 {
+        if (self.lanes.get(block, lane).stopped != 0) | !self.is_open(block, lane) {
             return;
         }
         level.descend(
@@ -64,7 +73,7 @@ pub struct Ascend<V> {
     pub p: Const<V>,
     /// The cycle's result.
     pub z: Mut<V>,
-    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`.
+    /// Each block's share of `[z·r, z·Az, z·Ap, p·r]`; not written for a closed window.
     pub products: Mut<[f64; 4]>,
 }
 
@@ -78,7 +87,7 @@ impl<V: Real> Kernel for Ascend<V> {
         let (descent, level) = (&self.descent, &self.descent.smoother);
         let lane = level.lane(block);
         let (state, start) = (descent.lanes.get(block, lane), level.cells.start(lane));
-        if state.stopped != 0 {
+        if (state.stopped != 0) | !descent.is_open(block, lane) {
             return;
         }
         let (p, direction) = (self.p.skip(start), state.step.has_direction());

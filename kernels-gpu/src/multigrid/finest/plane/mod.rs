@@ -2,6 +2,7 @@
 
 mod access;
 mod cycle;
+mod open;
 mod packed;
 mod patch;
 mod resident;
@@ -10,6 +11,7 @@ mod smoother;
 mod windows;
 
 pub use cycle::{Ascend, Descend};
+pub use open::FindOpenWindows;
 pub use packed::{Pack, Packed, patches_per_lane};
 pub use resident::{Recurrence, Resident};
 pub use residual::{Residual, residual_blocks};

@@ -121,13 +121,14 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let ResidualTerms { cells, stencil, candidate, b, r, norms: partials } = self.0;
+        let ResidualTerms { cells, stencil, openings, candidate, b, r, norms: partials } = self.0;
         let (strips, pitch) = (strips(cells), cells.pitch());
         let lane = strips.lane(block);
         let Some(x) = candidate.of(block, lane) else { return };
         let start = cells.start(lane);
         let stencil = stencil.read_from(cells.start(cells.operator(lane)));
         let rows = Rows { cells, stencil, x: x.skip(start), b: b.skip(start) };
+        let openings = openings.of(cells, lane);
         let norms = strips.fold(
             block,
             [0.0; 2],
@@ -135,6 +136,12 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
             |thread, norms, item| {
                 let (column, first_row) =
                     (item % (pitch / 4) * 4, item / (pitch / 4) * ROWS as u32);
+                let is_open = |step: u32| {
+                    openings.has(thread, (first_row + step).min(cells.rows - 1) * pitch + column)
+                };
+                if !(0..ROWS as u32).any(is_open) {
+                    return;
+                }
                 let residuals: [[V; 4]; ROWS];
                 (residuals, *norms) =
                     rows.residuals(thread, [Space::ReadOnly; 3], column, first_row);

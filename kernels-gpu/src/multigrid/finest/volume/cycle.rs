@@ -6,7 +6,7 @@ use crate::block::{Strips, reduce_bytes, sum};
 use crate::grid::Grid;
 use crate::multigrid::finest::{four, one};
 use crate::multigrid::krylov::Lane;
-use crate::multigrid::{Cells, is_node, orphan, reciprocals};
+use crate::multigrid::{Cells, Openings, is_node, orphan, reciprocals};
 use crate::simt::{Block, Const, Kernel, Launch, Mut, Quad, Real, Shared, Thread, array, fma};
 use crate::tuning::SUM_RUN;
 
@@ -33,6 +33,8 @@ pub struct Level<V> {
     pub cells: Cells,
     /// The lanes' states.
     pub lanes: Const<Lane>,
+    /// The cells to take.
+    pub openings: Openings,
     /// The operators.
     pub stencil: Packed,
     /// Their `D⁻¹`.
@@ -53,6 +55,7 @@ struct Task<V> {
     start: usize,
     /// Where it starts in a vector of level 1.
     coarse_start: usize,
+    openings: Openings,
     stencil: Packed,
     inverses: Const<f32>,
     parents: Const<u32>,
@@ -68,6 +71,7 @@ impl<V: Real> Level<V> {
             state,
             start: cells.start(lane),
             coarse_start: cells.copy(lane) as usize * self.coarse_nodes,
+            openings: self.openings.of(cells, lane),
             stencil: self.stencil.skip(operator),
             inverses: self.inverses.skip(operator),
             parents: self.parents.skip(operator),
@@ -117,6 +121,9 @@ impl<V: Real> Relax<V> {
             block,
             #[inline(always)]
             |thread, _, index| {
+                if !task.openings.has(thread, 4 * index) {
+                    return;
+                }
                 let star = self.level.star(index);
                 let rows = star.rows(thread, task.stencil);
                 let (r, u) = if IS_SECOND {
@@ -179,7 +186,8 @@ impl<V: Real> Kernel for Restrict<V> {
                 let (mut parents, mut defects) = ([[orphan::MASKED; 4]; 4], [[V::ZERO; 4]; 4]);
                 for row in 0..4 {
                     let at = [4 * x, 2 * y + row as u32 % 2, 2 * z + row as u32 / 2];
-                    if at[1] < grid.extents[1] && at[2] < grid.extents[2] {
+                    let is_inside = at[1] < grid.extents[1] && at[2] < grid.extents[2];
+                    if is_inside && task.openings.has(thread, cells.padded(grid, at)) {
                         let star = Star::at(grid, cells, at);
                         let u = star.gather(thread, self.u.skip(task.start));
                         defects[row] = star.rows(thread, task.stencil).defect(
@@ -256,6 +264,9 @@ impl<V: Real> Kernel for Prolong<V> {
             block,
             #[inline(always)]
             |thread, _, index| {
+                if !task.openings.has(thread, 4 * index) {
+                    return;
+                }
                 let (parents, old) =
                     (four(thread, task.parents, 4 * index, true, 0), u.get(thread, index).0);
                 let inherited: Four<V> =
@@ -301,6 +312,9 @@ impl<V: Real> Kernel for Products<V> {
             [[V::ZERO; 4]; 4],
             #[inline(always)]
             |thread, [z_r, z_az, z_ap, p_r], index| {
+                if !task.openings.has(thread, 4 * index) {
+                    return;
+                }
                 let star = self.level.star(index);
                 let (rows, r) =
                     (star.rows::<_, V>(thread, task.stencil), star.load(thread, task.r));

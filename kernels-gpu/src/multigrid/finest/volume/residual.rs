@@ -19,17 +19,21 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
-        let Self(grid, ResidualTerms { cells, stencil, candidate, b, r, norms }) = *self;
+        let Self(grid, ResidualTerms { cells, stencil, openings, candidate, b, r, norms }) = *self;
         let strips = cells.quads::<SUM_RUN>();
         let lane = strips.lane(block);
         let Some(x) = candidate.of(block, lane) else { return };
         let (start, stencil) =
             (cells.start(lane), stencil.read_from(cells.start(cells.operator(lane))));
+        let openings = openings.of(cells, lane);
         let shares = strips.fold(
             block,
             [0.0; 2],
             #[inline(always)]
             |thread, shares, index| {
+                if !openings.has(thread, 4 * index) {
+                    return;
+                }
                 let star = Star::nth(grid, cells, index);
                 let (rows, x) = (star.rows(thread, stencil), star.gather(thread, x.skip(start)));
                 let residual = rows.defect(thread, star.load(thread, b.skip(start)), &x);
