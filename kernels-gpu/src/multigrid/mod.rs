@@ -125,7 +125,7 @@ crate::entry::entries! {
     [plane_descend_f32, plane_descend_f64]: PlaneDescend, barriers = 4, registers = [128, 255];
     [plane_ascend_f32, plane_ascend_f64]: PlaneAscend, barriers = 5, registers = [128, 255];
     [plane_resident_f32, plane_resident_f64]: Resident, barriers = 31, registers = [128, 128];
-    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1, registers = [80, 80];
+    [plane_residual_f32_f32, plane_residual_f32_f64]: RoundedPlaneResidual, barriers = 1, registers = [80, 96];
     [plane_residual_f64_f32, plane_residual_f64_f64]: ExactPlaneResidual, barriers = 1;
     [volume_relax_f32, volume_relax_f64]: Relax, barriers = 0;
     [volume_restrict_f32, volume_restrict_f64]: Restrict, barriers = 0;

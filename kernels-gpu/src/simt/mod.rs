@@ -136,6 +136,12 @@ pub trait Block: Reader {
     /// Whether one core takes the threads in turn, so that only a thread's own arrays fill a vector unit.
     const IS_SERIAL: bool = false;
 
+    /// [`IS_SERIAL`](Self::IS_SERIAL), where the type has no name.
+    #[inline(always)]
+    fn is_serial(self) -> bool {
+        Self::IS_SERIAL
+    }
+
     /// The block's place in the launch.
     fn index(self) -> u32;
 

@@ -18,7 +18,7 @@ fn the_gaps_move_with_an_update() -> Result<()> {
     for device in devices() {
         let mut model = Model::builder(&tube(2).equation()).build(device)?;
         for case in [tube(2), tube(11)] {
-            model.update(&case.equation())?;
+            model.update(.., &case.equation())?;
             let mut u = case.f.mapv(|_| f64::NAN);
             let report = model.solve(&case.f, &mut u)?;
             assert!(format!("{model:?}").contains("skips_gaps: true"), "{model:?}");

@@ -11,8 +11,6 @@ use crate::simt::{Block, Const, Kernel, Launch, Mut, Real, Shared, Thread, array
 const ROW_BYTES: u32 = 2048;
 /// Rows in a window: enough to make its halo cheap.
 const ROWS: u32 = 272;
-/// Cells that are computed together.
-const VECTOR: usize = 8;
 
 /// A [`Pass`] by rows.
 #[derive(Clone, Copy)]
@@ -47,9 +45,9 @@ impl<T: Real> Wavefront<T> {
         Shared::at(((3 * sweeps + row % 3) * ROW_BYTES).into())
     }
 
-    /// Computes a row of sweep number `sweep`.
+    /// Computes a row of sweep number `sweep`, `N` cells at a time.
     #[inline(always)]
-    fn relax_row(
+    fn relax_row<const N: usize>(
         &self,
         block: impl Block,
         window: [u32; 2],
@@ -57,7 +55,7 @@ impl<T: Real> Wavefront<T> {
         row: u32,
         to: impl Target<T>,
     ) {
-        let Pass { nx, ny, weights, rhs, .. } = self.pass;
+        let (block, Pass { nx, ny, weights, rhs, .. }) = (block.afresh(), self.pass);
         let (x, y) = (self.across.start(window[0]), self.down.start(window[1]) + row);
         let valid = self.across.valid(window[0], sweep);
         let (start, end) = (valid.start, valid.end.min(nx - x));
@@ -68,7 +66,7 @@ impl<T: Real> Wavefront<T> {
         };
         let [south, centre, north] = array(|k| Self::ring(sweep - 1, row + (k as u32 + 2) % 3));
         let rows = Rows { weights, south, centre, north, rhs: rhs.values.skip(rhs.index(x, y)) };
-        let vectors = free.len() as u32 / VECTOR as u32;
+        let vectors = free.len() as u32 / N as u32;
         if vectors == 0 {
             block.spread(
                 free.clone(),
@@ -80,17 +78,17 @@ impl<T: Real> Wavefront<T> {
                 0..vectors,
                 #[inline(always)]
                 |thread, vector| {
-                    let k = free.start as usize + vector * VECTOR;
-                    to.put(thread, k, rows.relax::<VECTOR>(thread, k));
+                    let k = free.start as usize + vector * N;
+                    to.put(thread, k, rows.relax::<N>(thread, k));
                 },
             );
             // The last vector overlaps the one before, which is faster than single cells.
             block.sync();
-            let last = free.end - VECTOR as u32;
+            let last = free.end - N as u32;
             block.spread(
                 last..last + 1,
                 #[inline(always)]
-                |thread, k| to.put(thread, k, rows.relax::<VECTOR>(thread, k)),
+                |thread, k| to.put(thread, k, rows.relax::<N>(thread, k)),
             );
         }
         let keep = |thread, k| to.put(thread, k, [centre.get(thread, k)]);
@@ -162,6 +160,13 @@ impl<T: Real> Kernel for Wavefront<T> {
 
     #[inline(always)]
     fn run(&self, block: impl Block) {
+        if block.is_serial() { self.run_by::<8>(block) } else { self.run_by::<2>(block) }
+    }
+}
+
+impl<T: Real> Wavefront<T> {
+    #[inline(always)]
+    fn run_by<const N: usize>(&self, block: impl Block) {
         let (Pass { nx, ny, sweeps, from, to, .. }, across, down) =
             (self.pass, self.across, self.down);
         let window = [block.index() % across.count, block.index() / across.count];
@@ -188,9 +193,9 @@ impl<T: Real> Kernel for Wavefront<T> {
                     let (ring, target) =
                         (Self::ring(sweep, row), to.values.skip(to.index(x, y + row)));
                     if sweep < sweeps {
-                        self.relax_row(block, window, sweep, row, ring);
+                        self.relax_row::<N>(block, window, sweep, row, ring);
                     } else {
-                        self.relax_row(block, window, sweep, row, target);
+                        self.relax_row::<N>(block, window, sweep, row, target);
                     }
                 }
                 block.sync();

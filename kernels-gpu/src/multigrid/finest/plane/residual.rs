@@ -139,7 +139,7 @@ impl<T: Real, V: Real> Kernel for Residual<T, V> {
                 let is_open = |step: u32| {
                     openings.has(thread, (first_row + step).min(cells.rows - 1) * pitch + column)
                 };
-                if !(0..ROWS as u32).any(is_open) {
+                if !(is_open(0) | is_open(ROWS as u32 - 1)) {
                     return;
                 }
                 let residuals: [[V; 4]; ROWS];
