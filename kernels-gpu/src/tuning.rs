@@ -14,7 +14,8 @@ pub const WINDOW_THREADS: u32 = 256;
 /// flight to reach the copy bandwidth.
 pub const CELL_RUN: u32 = 8;
 
-/// Runs of four cells that a thread of a volume takes before its block adds up their sums.
+/// Runs of four cells that a thread takes before its block adds up their sums. A block then holds
+/// 64² cells, and in `Load` 32 KiB of them.
 pub const SUM_RUN: u32 = 4;
 
 /// Nodes in a tile of a coarse level. A larger tile has fewer couplings that leave it; this one
@@ -34,7 +35,7 @@ pub const RESTRICT_RUN: usize = 4;
 /// of which would cost two launches a visit.
 pub const DENSE_NODES: u32 = 96;
 
-/// The same for a lane that one block solves, whose inverse comes from the cache in every cycle.
+/// The most that one block solves within its cycle, where the inverse comes from the cache each time.
 pub const RESIDENT_DENSE_NODES: u32 = 40;
 
 /// Columns in a block of the search by tiles. Even one survivor in a thousand corners then gives

@@ -63,7 +63,7 @@ pub(super) fn pointer(address: u64) -> *mut u8 {
 
 /// Runs a series of launches of up to so many kernel `threads`. From one of rayon's own threads,
 /// they save waking two others for each.
-pub(super) fn in_series<T: Send>(threads: usize, launches: impl FnOnce() -> T + Send) -> T {
+pub(super) fn within_pool<T: Send>(threads: usize, launches: impl FnOnce() -> T + Send) -> T {
     if threads > 4 * TASK_THREADS { rayon::scope(|_| launches()) } else { launches() }
 }
 

@@ -135,9 +135,9 @@ impl Backend {
     }
 
     /// Runs a series of launches, of which the largest has about so many `threads`.
-    pub fn in_series<T: Send>(&self, threads: usize, launches: impl FnOnce() -> T + Send) -> T {
+    pub fn within_pool<T: Send>(&self, threads: usize, launches: impl FnOnce() -> T + Send) -> T {
         match self {
-            Self::Cpu => cpu::in_series(threads, launches),
+            Self::Cpu => cpu::within_pool(threads, launches),
             Self::Checked(_) | Self::Cuda(_) => launches(),
         }
     }

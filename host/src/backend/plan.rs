@@ -75,8 +75,9 @@ impl Plan {
                     }
                     let steps = &self.steps;
                     let threads = steps.iter().map(|step| step.threads()).max().unwrap_or(0);
-                    backend
-                        .in_series(threads, || steps.iter().try_for_each(|step| step.run(backend)))
+                    backend.within_pool(threads, || {
+                        steps.iter().try_for_each(|step| step.run(backend))
+                    })
                 }
             }
         }

@@ -48,8 +48,19 @@ impl Peaks {
     /// The magnitudes of a lane's operator and `b`, if both are finite.
     #[inline(always)]
     pub(super) fn of(self, reader: impl Reader, cells: Cells, lane: u32) -> Option<[Magnitude; 2]> {
+        self.with(reader, cells, lane, Magnitude(self.sources.get(reader, lane)))
+    }
+
+    /// The same, where that of `b` is at hand.
+    #[inline(always)]
+    pub(super) fn with(
+        self,
+        reader: impl Reader,
+        cells: Cells,
+        lane: u32,
+        source: Magnitude,
+    ) -> Option<[Magnitude; 2]> {
         let operator = Magnitude(self.operators.get(reader, cells.operator(lane)));
-        let source = Magnitude(self.sources.get(reader, lane));
         (operator.is_finite() && source.is_finite()).then_some([operator, source])
     }
 

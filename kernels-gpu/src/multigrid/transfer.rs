@@ -60,7 +60,7 @@ impl<T: Real> Source<T> {
 pub struct Measure<T> {
     /// `b`.
     pub source: Source<T>,
-    /// One for each lane; zeroed before.
+    /// One for each lane; zeroed before this launch.
     pub peaks: Mut<u64>,
 }
 
@@ -117,8 +117,8 @@ impl<T: Real> Kernel for Measure<T> {
 pub struct Load<T> {
     /// The launch before, if that is needed.
     pub measure: Measure<T>,
-    /// Each operator's largest [`Magnitude`].
-    pub operators: Const<u64>,
+    /// The scales, of which it reads the operators'.
+    pub peaks: Peaks,
     /// The start, whose `b` it writes.
     pub begin: Begin,
 }
@@ -154,8 +154,7 @@ impl<T: Real> Kernel for Load<T> {
             block.sync();
             shared.get(block, 0_u32)
         });
-        let operator = Magnitude(self.operators.get(block, cells.operator(lane)));
-        let scale = peak.max(operator).is_finite().then_some(peak.normaliser());
+        let scale = self.peaks.with(block, cells, lane, peak).map(|_| peak.normaliser());
         let b = self.begin.b.skip(cells.start(lane)).cast();
         self.begin.with(
             block,

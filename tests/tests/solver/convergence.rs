@@ -29,8 +29,13 @@ fn every_family_takes_at_most_fifteen_iterations() {
 }
 
 #[test]
-fn a_deep_hierarchy_is_clean_under_the_checked_executor() {
-    assert_iterations("maze", &generate("maze", (370, 360), 1), devices(), 15);
+fn a_deep_hierarchy_has_the_same_bits_on_every_executor() {
+    let maze = generate("maze", (370, 360), 1);
+    let expected = solve_converged(&lanegrid::Device::cpu(), &maze);
+    assert!(expected.1.iterations <= 15, "{:?}", expected.1);
+    for device in devices() {
+        assert!(solve_converged(device, &maze) == expected, "on {device:?}");
+    }
 }
 
 /// The medium between two walls, held at 1 and 0.

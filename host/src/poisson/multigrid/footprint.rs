@@ -2,10 +2,11 @@
 
 use crate::poisson::grid::Shape;
 use crate::{Device, Error, Result};
+use lanegrid_kernels::tuning::WINDOW_THREADS;
 
 /// For 2 and 3 axes: `b` and two iterates in `f64`, and `r`, `p`, `z` and the smoothed values in
-/// `f32`. A plane keeps half of the latter, and a small one has no `z`.
-const VECTOR_BYTES: [u128; 2] = [3 * 8 + 2 * 4 + 2, 3 * 8 + 4 * 4];
+/// `f32`. A plane keeps half of the latter.
+const VECTOR_BYTES: [u128; 2] = [3 * 8 + 3 * 4 + 2, 3 * 8 + 4 * 4];
 
 /// Couplings and sink in `f32`, a parent and the packed stencil; in a volume, `D⁻¹` too.
 const OPERATOR_BYTES: [u128; 2] = [3 * 4 + 4 + 10, 4 * 4 + 4 + 8 + 4];
@@ -28,7 +29,11 @@ pub fn solving(shape: Shape, lanes: usize) -> Result<u128> {
     if lanes as u64 > MAX_LANES {
         return Err(Error::TooLarge { what: "lanes", found: lanes as u128, limit: MAX_LANES });
     }
-    Ok(lanes as u128 * shape.padded_cells() * VECTOR_BYTES[shape.grid.axes() - 2])
+    // A plane that one block solves keeps `z` in registers.
+    let is_small =
+        shape.grid.axes() == 2 && shape.padded_cells() <= 16 * u128::from(WINDOW_THREADS);
+    let bytes = VECTOR_BYTES[shape.grid.axes() - 2] - if is_small { 4 } else { 0 };
+    Ok(lanes as u128 * shape.padded_cells() * bytes)
 }
 
 /// How many lanes, each with its own operator, surely fit a device and the size limit together.

@@ -121,7 +121,7 @@ impl Graph {
 
         let edges = Buffer::unwritten(device, drafts.len())?;
         let (count, drafts) = (total.groups(), drafts.input());
-        // SAFETY: `edges` has the drafts' slots, and each draft ends at a new node.
+        // SAFETY: `edges` has the drafts' slots, and each draft ends at a new node, which holds its twin.
         unsafe {
             device.run(Couple { nodes: nodes.input(), count, drafts, edges: edges.output() })
         }?;

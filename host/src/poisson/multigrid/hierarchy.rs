@@ -12,7 +12,7 @@ use lanegrid_kernels::multigrid::coarsen::Rules;
 use lanegrid_kernels::tuning::{DENSE_NODES, RESIDENT_DENSE_NODES};
 
 /// The most nodes that make a last level. An inverse of `n²` values should stay small beside the
-/// lane's own arrays. A lane that one block solves may have a larger one, which saves it a level.
+/// lane's own arrays. A small lane may have a somewhat larger one, which saves it a level.
 pub(super) fn dense_nodes(cells: Cells) -> u32 {
     let side = cells.per_lane().isqrt();
     (side / 2).min(DENSE_NODES).max((side * 3 / 4).clamp(8, RESIDENT_DENSE_NODES))

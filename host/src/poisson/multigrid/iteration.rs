@@ -124,7 +124,7 @@ impl Iteration {
                 work.peaks.fill(0)?;
                 device.run(measure)?;
             }
-            device.run(Load { measure, operators: peaks.operators, begin })?;
+            device.run(Load { measure, peaks, begin })?;
             self.project.replay()?;
             device.run(start)?;
             if watch.is_warm() {

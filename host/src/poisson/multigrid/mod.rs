@@ -97,7 +97,7 @@ impl Multigrid {
             if !self.hierarchy.is_coarsened() {
                 let (device, cells) = (self.device().clone(), self.hierarchy.finest.parents.len());
                 // Level 1 has a node, and so a thread, for about four cells.
-                device.backend().in_series(cells / 4, || self.hierarchy.coarsen())?;
+                device.backend().within_pool(cells / 4, || self.hierarchy.coarsen())?;
             }
             (self.iteration, self.lanes) = (Some(Iteration::new(&self.hierarchy, lanes)?), lanes);
             self.device().synchronize()?;

@@ -158,7 +158,8 @@ impl Kernel for Contract {
     }
 }
 
-/// Joins both ends' drafts of each coupling, which the earlier end writes for both.
+/// Joins both ends' drafts of each coupling, which the earlier end writes for both. A graph is
+/// symmetric, so each draft has its twin.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Couple {
@@ -189,6 +190,7 @@ impl Kernel for Couple {
                 let is_twin = |&other: &u32| self.drafts.get(thread, other).to == index as u32;
                 let twin_slot = row.find(is_twin).unwrap_or(slot);
                 let twin = self.drafts.get(thread, twin_slot);
+                // The ends have summed in different orders.
                 let weight = in_series(own.total.min(twin.total), own.inner + twin.inner);
                 self.edges.set(thread, twin_slot, Edge { to: index as u32, weight });
                 self.edges.set(thread, slot, Edge { to: own.to, weight });

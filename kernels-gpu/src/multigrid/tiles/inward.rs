@@ -47,7 +47,7 @@ impl Stage {
 }
 
 impl Levels {
-    /// The stages that a block keeps in shared memory: as many as a regular lane has.
+    /// The stages that a block keeps in shared memory: one more than a regular lane has.
     pub(crate) const KEPT: u32 = 4;
 
     /// The `depth` levels of `list`, whose smoothed tiles have up to `largest` nodes. An operator's
