@@ -62,7 +62,7 @@ struct Layout {
 
 /// No halo limits them. A pair takes a thirtieth of a step, and this many just repay that.
 const SWEEPS: Sweeps =
-    Sweeps { pairs: 4, down: [1.3, 1.42], up: [1.3, 1.42], last: 0.93, overcorrection: 1.1 };
+    Sweeps { pairs: 4, down: [1.4, 1.5], up: [1.3, 1.4], last: 0.93, overcorrection: 1.1 };
 
 /// The new iterate lies over the rims and `r`, from the step until its residual is known.
 const X: Shared<f64> = Shared::START;
