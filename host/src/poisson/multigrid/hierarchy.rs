@@ -12,10 +12,10 @@ use lanegrid_kernels::multigrid::coarsen::Rules;
 use lanegrid_kernels::tuning::{DENSE_NODES, RESIDENT_DENSE_NODES};
 
 /// The most nodes that make a last level. An inverse of `n²` values should stay small beside the
-/// lane's own arrays. A small lane may have a somewhat larger one, which saves it a level.
+/// lane's own arrays. A leap to it leaves about one node for 130 cells, for which there must be room.
 pub(super) fn dense_nodes(cells: Cells) -> u32 {
-    let side = cells.per_lane().isqrt();
-    (side / 2).min(DENSE_NODES).max((side * 3 / 4).clamp(8, RESIDENT_DENSE_NODES))
+    let after_leap = (cells.per_lane() / 100).min(RESIDENT_DENSE_NODES);
+    (cells.per_lane().isqrt() / 2).max(after_leap).clamp(8, DENSE_NODES)
 }
 
 /// The levels of a batch's operators.

@@ -75,7 +75,8 @@ impl Schedule {
     /// Whether a level is coarsened straight to the last. In a plane without acceleration, seven
     /// steps smooth enough for that once about 16 × 16 nodes are left.
     pub fn leaps_from(self, level: usize) -> bool {
-        !self.accelerates(2) && level >= 2 && self.cells.unbounded_shr(2 * level as u32) <= 300
+        let nodes = self.cells.unbounded_shr(2 * level as u32);
+        !self.accelerates(2) && level >= 2 && (32..=300).contains(&nodes)
     }
 
     /// A level's smoother, and the share that it takes of the next one's solution.
