@@ -105,7 +105,7 @@ pub trait Thread: Reader {
     /// Adds 1 to the shared `u32` at `address` indivisibly, and returns what it held.
     fn claim_shared(self, address: u64) -> u32;
 
-    /// [`array`], in one piece. A CPU gets it in vector registers, and so takes all that leads there
+    /// [`array()`], in one piece. A CPU gets it in vector registers, and so takes all that leads there
     /// by vectors too. Left to itself, its compiler does that for some elements and not for others.
     #[inline(always)]
     fn vector<T: Plain, const N: usize>(self, element: impl FnMut(usize) -> T) -> [T; N] {
